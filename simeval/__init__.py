@@ -1,0 +1,1 @@
+"""Simulation-in-the-loop evaluation of robot segmentation models."""

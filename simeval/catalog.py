@@ -1,0 +1,40 @@
+"""Built-in worlds, domains, models and suites. A bare name is a built-in, and a path is the user's file."""
+
+from pathlib import Path
+from typing import Literal
+
+from simeval.errors import Origin, suggest
+
+Kind = Literal["world", "domain", "model", "suite"]
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the data folders inside the package, and a checkout beside it.
+DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
+_PATTERNS = {
+    "world": "worlds/*.toml",
+    "domain": "worlds/domains/*.toml",
+    "model": "models/*/model.toml",
+    "suite": "scenarios/*.toml",
+}
+
+
+def built_in(kind: Kind) -> dict[str, Path]:
+    """The file of each built-in, by name."""
+    paths = DATA.glob(_PATTERNS[kind])
+    return dict(sorted((path.parent.name if kind == "model" else path.stem, path) for path in paths))
+
+
+def locate(kind: Kind, name_or_path: str | Path, origin: Origin) -> Path:
+    """The TOML file that `name_or_path` means. A model may also be given by its folder."""
+    names = built_in(kind)
+    if isinstance(name_or_path, str) and name_or_path in names:
+        return names[name_or_path]
+    text = str(name_or_path)
+    path = origin.folder / Path(text.replace("\\", "/")).expanduser()
+    if kind == "model" and path.is_dir():
+        path /= "model.toml"
+    if path.is_file():
+        return path
+    if isinstance(name_or_path, Path) or any(mark in text for mark in "./\\"):
+        raise origin.error(f"is {text!r}, but there is no file {path}; check the path")
+    raise origin.error(f"is {text!r}, which is neither a built-in {kind} nor a file; {suggest(text, names)}")
