@@ -1,1 +1,35 @@
 """Simulation-in-the-loop evaluation of robot segmentation models."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from simeval.errors import InputError
+
+if TYPE_CHECKING:
+    from simeval.reports.results import Result
+    from simeval.reports.verdict import Run
+    from simeval.runner.entry import report, run, score
+    from simeval.simulation import Frame, frames
+
+__all__ = ["Frame", "InputError", "Result", "Run", "frames", "report", "run", "score"]
+
+# Imported on first use, so that `import simeval` and `simeval --help` load no engine and no model runtime.
+_HOMES = {
+    "Frame": "simulation",
+    "frames": "simulation",
+    "Result": "reports.results",
+    "Run": "reports.verdict",
+    "report": "runner.entry",
+    "run": "runner.entry",
+    "score": "runner.entry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simeval' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"simeval.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

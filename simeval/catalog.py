@@ -24,13 +24,18 @@ def built_in(kind: Kind) -> dict[str, Path]:
     return dict(sorted((path.parent.name if kind == "model" else path.stem, path) for path in paths))
 
 
+def user_path(text: str | Path, origin: Origin) -> Path:
+    """A path as users write it: relative to the file that holds it, with `~` and either kind of slash."""
+    return origin.folder / Path(str(text).replace("\\", "/")).expanduser()
+
+
 def locate(kind: Kind, name_or_path: str | Path, origin: Origin) -> Path:
     """The TOML file that `name_or_path` means. A model may also be given by its folder."""
     names = built_in(kind)
     if isinstance(name_or_path, str) and name_or_path in names:
         return names[name_or_path]
     text = str(name_or_path)
-    path = origin.folder / Path(text.replace("\\", "/")).expanduser()
+    path = user_path(text, origin)
     if kind == "model" and path.is_dir():
         path /= "model.toml"
     if path.is_file():

@@ -1,0 +1,29 @@
+# The first target that needs it builds .venv. To choose its Python: make demo PYTHON=/path/to/python
+BIN := .venv/bin
+
+.PHONY: demo test lint format install
+
+demo: install
+	$(BIN)/simeval run demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: install
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
+
+$(BIN)/python:
+	PYTHON="$(PYTHON)" sh scripts/make-venv.sh .venv

@@ -1,0 +1,48 @@
+"""The `simeval` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
+
+import sys
+import traceback
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from simeval.cli import evaluating, fitting, rendering, showing
+from simeval.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(evaluating.run)
+app.command()(evaluating.score)
+app.command()(evaluating.report)
+app.command()(rendering.render)
+app.command()(fitting.fit)
+app.command("list")(showing.list_built_ins)
+app.command()(showing.bench)
+app.command()(showing.gallery)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"simeval {version('simeval')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _simeval(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Evaluate robot segmentation models in simulated worlds and on photographs. Start with: simeval run demo
+
+    Exit codes: 0 all gates hold, 1 a gate failed, 2 bad input, 3 some work could not run, 130 interrupted.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="simeval")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(3)  # Python's own 1 would read as a failed gate

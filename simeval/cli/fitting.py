@@ -1,0 +1,55 @@
+"""`fit`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from simeval import catalog
+from simeval.cli.options import WorkerCount
+from simeval.errors import Origin
+
+_SCENES = 20
+_CLASS_HELP = "Tell only this class from the background. May be repeated."
+
+
+def fit(
+    source: Annotated[str, Argument(help="A world, or a folder of labelled images.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The model's folder.")],
+    classes: Annotated[list[str] | None, Option("--class", metavar="NAME", help=_CLASS_HELP)] = None,
+    domain: Annotated[list[str] | None, Option(metavar="NAME", help="May be repeated.", show_default="clear")] = None,
+    scenes: Annotated[int | None, Option(metavar="N", help="Scenes of the world.", show_default=str(_SCENES))] = None,
+    seed: Annotated[int, Option(metavar="S", min=0, help="Chooses the scenes and the pixels.")] = 0,
+    workers: WorkerCount = None,
+    replace: Annotated[bool, Option("--replace", help="Write over a table that is already in the folder.")] = False,
+) -> None:
+    """Fit a colour lookup table (an SVM on HSV pixels), and write it as a model."""
+    from simeval.progress import plain_console
+    from simeval.reports.figures import figure
+    from simeval.runner.workers import Workers
+    from simeval.suites.scenario import load_scenario
+    from simeval.training.lookup import fit_lookup
+    from simeval.training.lookup_folder import require_writable, write_model
+
+    require_writable(out, replace)
+    table: dict[str, Any] = {
+        key: value for key, value in (("domains", domain), ("scenes", scenes)) if value is not None
+    }
+    is_data = source not in catalog.built_in("world") and Path(source).is_dir()
+    scenario = load_scenario(
+        {"data": source, **table} if is_data else {"world": source, "scenes": _SCENES, **table}, Origin()
+    )
+    with Workers(workers) as pool:
+        fitted = fit_lookup(scenario, classes or (), seed, pool, plain_console(stderr=True))
+
+    given: dict[str, list[Any] | None] = {
+        "--class": classes,
+        "--domain": domain,
+        "--scenes": [scenes],
+        "--seed": [seed],
+    }
+    options = [word for flag, values in given.items() for value in values or () if value for word in (flag, str(value))]
+    write_model(out, fitted, scenario, shlex.join(["simeval", "fit", source, *options, "--out", str(out), "--replace"]))
+    print("Test IoU: " + ", ".join(f"{name} {figure(iou)}" for name, iou in fitted.test.iou.items()))
+    print(f"Wrote {out / 'model.toml'}")

@@ -1,0 +1,1 @@
+"""Labelled images on disk: one module a format, all read as a `Dataset`."""

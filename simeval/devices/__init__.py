@@ -1,0 +1,1 @@
+"""The computers that models are timed for."""

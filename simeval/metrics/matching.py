@@ -1,0 +1,88 @@
+"""Matching a model's classes with the true ones, by name."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+BACKGROUND = "background"
+Groups = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The scored class that each true and each predicted class counts as.
+
+    None in `truth_as` leaves those pixels out. None in `prediction_as` makes that prediction a miss.
+    """
+
+    truth_as: tuple[str | None, ...]
+    prediction_as: tuple[str | None, ...]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for name in self.truth_as if name is not None))
+
+    @property
+    def meaningful(self) -> bool:
+        """Whether the two sides have anything but background in common."""
+        return any(name != BACKGROUND for name in self.classes)
+
+    def left_out(self, true: Sequence[str]) -> list[str]:
+        """The true classes that the model cannot name."""
+        return [name for name, scored in zip(true, self.truth_as, strict=True) if scored is None]
+
+    def merge(self, counts: np.ndarray) -> np.ndarray:
+        """Raw counts as Cx(C+1) counts of the scored classes. The last column holds predictions of none of them."""
+        classes = self.classes
+        rows = np.array([[name == scored for name in self.truth_as] for scored in classes], np.int64)
+        columns = np.array([[name == scored for scored in (*classes, None)] for name in self.prediction_as], np.int64)
+        return rows.reshape(len(classes), len(self.truth_as)) @ counts @ columns
+
+
+def match_classes(true: Sequence[str], predicted: Sequence[str], *groups: Groups) -> Matching:
+    """Names in one group (a scenario's `merge`, a model's `[covers]`) are one class, named by the first such group.
+
+    `background`, on either side, stands for every class that that side does not name.
+    """
+    called = _join((name, *members) for table in groups for name, members in table.items())
+    true, predicted = ([called.get(name, name) for name in side] for side in (true, predicted))
+    rest_of_truth = BACKGROUND if BACKGROUND in predicted else None
+    rest_of_prediction = BACKGROUND if BACKGROUND in true else None
+    truth_as = [name if name in predicted else rest_of_truth for name in true]
+    prediction_as = [name if name in true else rest_of_prediction for name in predicted]
+    # Where only one side has a background, it is scored if the other side has classes left over for it.
+    if BACKGROUND in prediction_as:
+        truth_as = [BACKGROUND if name == BACKGROUND else scored for name, scored in zip(true, truth_as, strict=True)]
+    if BACKGROUND in truth_as:
+        prediction_as = [
+            BACKGROUND if name == BACKGROUND else scored for name, scored in zip(predicted, prediction_as, strict=True)
+        ]
+    return Matching(tuple(truth_as), tuple(prediction_as))
+
+
+def in_common(true: Sequence[str], matchings: Sequence[Matching]) -> list[Matching]:
+    """The same matchings, coarsened until all score the same pixels as the same classes."""
+    kept = [index for index in range(len(true)) if all(each.truth_as[index] for each in matchings)]
+    groups = [
+        (scored, *(true[index] for index in kept if each.truth_as[index] == scored))
+        for each in matchings
+        for scored in each.classes
+    ]
+    called = _join(sorted((group for group in groups if len(group) > 1), key=len, reverse=True))
+    truth_as = tuple(called[name] if index in kept else None for index, name in enumerate(true))
+    renamed = [{each.truth_as[index]: truth_as[index] for index in kept} for each in matchings]
+    return [
+        Matching(truth_as, tuple(names.get(name) for name in each.prediction_as))
+        for each, names in zip(matchings, renamed, strict=True)
+    ]
+
+
+def _join(groups: Iterable[Sequence[str]]) -> dict[str, str]:
+    """One name for all the members of groups that overlap: the first name of the earliest of them."""
+    called: dict[str, str] = {}
+    for group in groups:
+        earlier = [name for name in dict.fromkeys(called.values()) if name in {called.get(member) for member in group}]
+        members = [*group, *(member for member, name in called.items() if name in earlier)]
+        called.update(dict.fromkeys(members, earlier[0] if earlier else group[0]))
+    return called

@@ -1,0 +1,1 @@
+"""Segmentation models, as their `model.toml` files describe them."""

@@ -1,0 +1,1 @@
+"""What a run leaves on disk: its manifest, and keyed records of raw counts and times."""

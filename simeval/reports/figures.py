@@ -1,0 +1,15 @@
+"""How numbers are written, wherever they are shown."""
+
+UNDEFINED = "\N{EN DASH}"
+
+
+def figure(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.3f}"
+
+
+def milliseconds(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
+
+
+def percent(share: float | None) -> str:
+    return UNDEFINED if share is None else f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"

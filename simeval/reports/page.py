@@ -1,0 +1,55 @@
+"""The report: one HTML file that needs nothing else, and runs no script."""
+
+import base64
+from collections.abc import Sequence
+from functools import partial
+
+import jinja2
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from simeval.labels import class_colour
+from simeval.records.manifest import Manifest
+from simeval.records.store import RunFolder
+from simeval.reports.figures import figure, milliseconds, percent
+from simeval.reports.plots import domain_plot, latency_plot
+from simeval.reports.section import Section
+from simeval.reports.strips import strips_of
+from simeval.reports.verdict import Run
+
+
+def render_page(run: Run, manifest: Manifest, sections: Sequence[Section], folder: RunFolder) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("simeval.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        figure=figure, milliseconds=milliseconds, percent=percent, heat=_heat, data_uri=_data_uri, colour=_colour
+    )
+    model_classes = {model.name: model.classes for model in manifest.models}
+    return environment.get_template("report.html").render(
+        run=run,
+        manifest=manifest,
+        sections=sections,
+        domain_plot=domain_plot,
+        latency_plot=latency_plot,
+        strips_of=partial(strips_of, model_classes=model_classes, folder=folder),
+    )
+
+
+def _data_uri(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _colour(name: str) -> str:
+    return "#" + bytes(class_colour(name)).hex()
+
+
+def _heat(score: float | None) -> str:
+    """A table cell's style for a score in 0..1: darker is better. The darkest shade still carries black text."""
+    if score is None:
+        return ""
+    return f"background:{to_hex(colormaps['Blues'](0.02 + 0.6 * score))}"

@@ -1,0 +1,96 @@
+"""The report's plots, as SVG. Domains and models run down the page, so that a long list stays readable."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping
+from itertools import cycle
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from simeval.metrics.latency import Latency
+from simeval.reports.section import Section
+
+# Okabe and Ito's colours, each with a marker of its own for print.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+_MARKERS = "osD^vPX*"
+_STYLE = {
+    "font.size": 9.5,
+    "text.color": "#1c2430",
+    "text.parse_math": False,
+    "axes.edgecolor": "#c5ccd6",
+    "axes.axisbelow": True,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "grid.color": "#e6eaf0",
+    "xtick.color": "#5b6675",
+    "ytick.left": False,
+    "svg.hashsalt": "simeval",
+}
+
+
+def domain_plot(section: Section) -> bytes:
+    """Each model's headline figure under each domain, joined to its figure under the first."""
+    domains, models = section.scenario.domains, section.headline
+
+    def draw(axes: Axes) -> list[str]:
+        offsets = np.linspace(-0.5, 0.5, len(models) + 2)[1:-1] * 0.9
+        for own, offset, colour, marker in zip(
+            models.values(), offsets, cycle(_COLOURS), cycle(_MARKERS), strict=False
+        ):
+            values, heights = np.array(list(own.values()), float), np.arange(len(domains)) + offset
+            axes.hlines(heights, values[0], values, color=colour, alpha=0.35, linewidth=2.5)
+            axes.plot(values, heights, marker, color=colour, markersize=5.5, clip_on=False, label="entry")
+        for stripe in range(0, len(domains), 2):
+            axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f4f6f9", zorder=0, linewidth=0)
+        axes.set(xlim=(0, 1), xlabel=section.metric)
+        return list(models)
+
+    return _plot(list(domains), max(0.3, 0.11 * len(models)), len(models), draw)
+
+
+def latency_plot(latencies: Mapping[str, Latency]) -> bytes:
+    """Each model's median time by stage, and its 99th percentile, against the deadline."""
+
+    def draw(axes: Axes) -> list[str]:
+        heights, first = np.arange(len(latencies)), next(iter(latencies.values()))
+        axes.plot([each.p99_ms for each in latencies.values()], heights, "|", color="#1c2430", ms=13, label="entry")
+        if first.deadline_ms:
+            axes.axvline(first.deadline_ms, color="#b3261e", linestyle="--", linewidth=1.2, label="entry")
+        start = np.zeros(len(latencies))
+        for stage, colour in zip(first.stages_ms, cycle(("#56b4e9", "#0072b2", "#e69f00")), strict=False):
+            widths = [each.stages_ms[stage] for each in latencies.values()]
+            axes.barh(heights, widths, 0.5, start, color=colour, label="entry")
+            start = start + widths
+        axes.set(xlim=(0, None), xlabel="milliseconds from image to mask")
+        return ["p99", *["deadline"] * bool(first.deadline_ms), *first.stages_ms]
+
+    return _plot(list(latencies), 0.32, 5, draw)
+
+
+def _plot(rows: list[str], row_height_in: float, legend_entries: int, draw: Callable[[Axes], list[str]]) -> bytes:
+    """`draw` returns the legend's names, which are not set as labels: Matplotlib hides one that starts with `_`."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables beside the plot have every name in full
+        height_in = 0.7 + 0.22 * -(-legend_entries // 3) + row_height_in * len(rows)
+        figure = Figure(figsize=(5.2, height_in), layout="constrained")
+        axes = figure.subplots()
+        names = [_shorten(name, 20) for name in draw(axes)]
+        axes.set_yticks(range(len(rows)), [_shorten(row, 28) for row in rows])
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.grid(axis="x")
+        handles = axes.get_legend_handles_labels()[0]
+        figure.legend(
+            handles, names, loc="outside upper center", ncols=3, frameon=False, columnspacing=1, handlelength=1.2
+        )
+        file = io.BytesIO()
+        figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return file.getvalue()
+
+
+def _shorten(name: str, length: int) -> str:
+    """The ends of a long name are what tell it from its neighbours."""
+    return name if len(name) <= length else f"{name[: length // 2 - 1]}…{name[-length // 2 :]}"

@@ -1,0 +1,59 @@
+"""Writing `results.json` and `report.html` from a run's folder."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from simeval.folders import write_atomically
+from simeval.records.manifest import Manifest
+from simeval.records.store import RunFolder
+from simeval.reports.page import render_page
+from simeval.reports.results import read_rows
+from simeval.reports.section import section_of
+from simeval.reports.verdict import Run, find_faults, judge
+
+
+def publish(folder: RunFolder) -> Run:
+    manifest = folder.read_manifest()
+    rows = read_rows(folder, manifest)
+    results = [row.result for row in rows]
+    true_classes = {scenario.name: scenario.classes for scenario in manifest.scenarios}
+    gates = [judge(gate, results, true_classes) for gate in manifest.gates]
+    faults = find_faults(manifest, rows)
+    run = Run(manifest.name, folder.path, folder.report, results, gates, faults, list(_notes(manifest)))
+    sections = [section_of(scenario, rows) for scenario in manifest.scenarios if scenario.matchings]
+    document = {
+        "format": 1,
+        "suite": manifest.name,
+        "seed": manifest.seed,
+        "exit_code": run.exit_code,
+        "results": list(map(asdict, results)),
+        "gates": list(map(asdict, gates)),
+        "faults": list(map(asdict, faults)),
+        "comparisons": [
+            {
+                "scenario": each.scenario.name,
+                "metric": each.metric,
+                "classes": each.common_classes,
+                "models": each.headline,
+            }
+            for each in sections
+        ],
+        "notes": run.notes,
+        "started": manifest.started,
+        "host": manifest.host,
+    }
+    write_atomically(folder.results, json.dumps(document, indent=1, allow_nan=False) + "\n")
+    write_atomically(folder.report, render_page(run, manifest, sections, folder))
+    return run
+
+
+def _notes(manifest: Manifest) -> Iterator[str]:
+    """What a reader might take to be scored, but is not."""
+    for scenario in manifest.scenarios:
+        yield from (f"{scenario.name}: {note}" for note in scenario.notes)
+        if not scenario.matchings:
+            yield f"{scenario.name}: Not run, because no model names any of its classes."
+        for model, matching in scenario.matchings.items():
+            if left_out := matching.left_out(scenario.classes):
+                yield f"{scenario.name}: {model} cannot name {', '.join(left_out)}; its scores leave those out."

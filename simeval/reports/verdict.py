@@ -1,0 +1,116 @@
+"""Judging a run: its gates, what could not run, and the exit code."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from simeval.gates import Gate
+from simeval.records.manifest import Manifest
+from simeval.records.record import Failure
+from simeval.reports.figures import figure
+from simeval.reports.results import Result, Row
+
+_NOT_RUN = Failure(blame="process", message="the run stopped before its end; the same command resumes it")
+
+
+@dataclass(frozen=True)
+class GateResult:
+    """`detail` names the result that came closest to the bound, or the one furthest past it."""
+
+    gate: str
+    holds: bool
+    checked: int
+    failed: int
+    detail: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One reason why a model's work in a scenario is missing. `episodes` counts each once a domain, and 0 is timing."""
+
+    scenario: str
+    model: str
+    episodes: int
+    blame: str
+    message: str
+
+    def __str__(self) -> str:
+        what = f"{self.episodes:,} episode{'s' * (self.episodes > 1)}" if self.episodes else "timing"
+        return f"{self.model} on {self.scenario}, {what} ({self.blame}): {self.message}"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run that has been judged. `results` holds the rows of `results.json`, and `report` is the HTML file."""
+
+    name: str
+    folder: Path
+    report: Path
+    results: list[Result]
+    gates: list[GateResult]
+    faults: list[Fault]
+    notes: list[str]
+
+    @property
+    def exit_code(self) -> int:
+        """0: all gates hold. 1: a gate failed. 3: some episodes could not run."""
+        return 3 if self.faults else 0 if all(gate.holds for gate in self.gates) else 1
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def verdict(self) -> str:
+        if self.faults:
+            return "Incomplete: some episodes could not run"
+        if not self.gates:
+            return "Finished, with no gates to judge by"
+        holding, count = sum(gate.holds for gate in self.gates), len(self.gates)
+        if holding == count:
+            return "Passed: " + (f"all {count} gates hold" if count > 1 else "the gate holds")
+        return "Failed: " + (f"{holding} of {count} gates hold" if count > 1 else "the gate does not hold")
+
+
+def judge(gate: Gate, results: Sequence[Result], true_classes: Mapping[str, Sequence[str]]) -> GateResult:
+    """A missing episode, an undefined figure, and a gate that applies to nothing, are never a pass.
+
+    `true_classes` goes by scenario.
+    """
+    chosen = [each for each in results if gate.selects(each.scenario, each.domain, each.model)]
+    if name := gate.scored_class:
+        # Scenarios that lack the class are not its business, but a model that lacks it is.
+        chosen = [each for each in chosen if name in true_classes[each.scenario] or name in each.iou]
+    if not chosen:
+        return GateResult(gate.title, False, 0, 0, "it applies to no result")
+
+    def margin(result: Result) -> float:
+        value = _value(gate, result)
+        return -float("inf") if value is None or result.missing_episodes else gate.margin(value)
+
+    worst, failed = min(chosen, key=margin), sum(margin(each) < 0 for each in chosen)
+    value = _value(gate, worst)
+    found = "missing episodes" if worst.missing_episodes else "no figure" if value is None else figure(value)
+    detail = f"worst: {found} for {worst.model} on {worst.scenario}, {worst.domain}"
+    return GateResult(gate.title, not failed, len(chosen), failed, detail)
+
+
+def _value(gate: Gate, result: Result) -> float | None:
+    if gate.scored_class:
+        return result.iou.get(gate.scored_class)
+    if gate.metric in ("p50_ms", "p99_ms", "miss_rate"):
+        return getattr(result.latency, gate.metric) if result.latency else None
+    return getattr(result, gate.metric)
+
+
+def find_faults(manifest: Manifest, rows: Sequence[Row]) -> list[Fault]:
+    episodes: Counter[tuple[str, str, Failure]] = Counter()
+    for row in rows:
+        cell = row.cell
+        for key in cell.records:
+            if key not in row.records:
+                episodes[cell.scenario, cell.model, manifest.failures.get(key, _NOT_RUN)] += 1
+        if cell.trace and not row.result.latency:
+            episodes[cell.scenario, cell.model, manifest.failures.get(cell.trace, _NOT_RUN)] += 0
+    return [Fault(scenario, model, count, why.blame, why.message) for (scenario, model, why), count in episodes.items()]

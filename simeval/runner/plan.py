@@ -1,0 +1,99 @@
+"""From a suite to the records that it needs, and the jobs that make them."""
+
+import platform
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from simeval import datasets, episode, metrics
+from simeval.datasets.dataset import Dataset
+from simeval.devices.host import HOST, describe_host
+from simeval.episode.jobs import Scoring, Timing, Wanted
+from simeval.episode.sources import episodes_of
+from simeval.models.model import Model
+from simeval.records.manifest import Cell, Manifest, ModelEntry, ScenarioEntry
+from simeval.seeding import digest, file_digest
+from simeval.suites.scenario import Scenario, Scenes
+from simeval.suites.suite import Suite
+
+
+@dataclass(frozen=True)
+class Plan:
+    manifest: Manifest
+    timings: list[Timing]
+    scorings: list[Scoring]
+
+
+def plan_run(suite: Suite) -> Plan:
+    code, host = _counting_code(), describe_host()
+    entries, cells, scorings = [], [], []
+    timings: dict[str, Timing] = {}
+    for scenario in suite.scenarios:
+        models = [model for model in suite.models if scenario.matching(model).meaningful]
+        entries.append(_entry(scenario, models))
+        traces = {
+            m.name: Timing(digest(m.fingerprint, scenario.size, host, platform.node()), m, scenario.size)
+            for m in models
+            if m.weights
+        }
+        timings.update({timing.key: timing for timing in traces.values()})
+
+        pairs = [(domain, model) for domain in range(len(scenario.domains)) for model in models]
+        jobs = []
+        for each in episodes_of(scenario, suite.seed) if models else ():
+            views = each.views()
+            wanted = (Wanted(digest(views[domain], model.fingerprint, code), domain, model) for domain, model in pairs)
+            jobs.append(Scoring(each, scenario.classes, tuple(wanted)))
+        scorings += jobs
+        cells += [
+            Cell(
+                scenario=scenario.name,
+                domain=scenario.domains[domain],
+                model=model.name,
+                device=HOST,
+                records=tuple(job.wanted[index].key for job in jobs),
+                trace=traces[model.name].key if model.name in traces else None,
+            )
+            for index, (domain, model) in enumerate(pairs)
+        ]
+    manifest = Manifest(
+        name=suite.name,
+        source=suite.source,
+        description=suite.description,
+        seed=suite.seed if any(isinstance(scenario.source, Scenes) for scenario in suite.scenarios) else None,
+        scenarios=tuple(entries),
+        models=tuple(map(_model_entry, suite.models)),
+        gates=suite.gates,
+        cells=tuple(cells),
+        host=host,
+        started=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+    )
+    return Plan(manifest, list(timings.values()), scorings)
+
+
+def _entry(scenario: Scenario, models: list[Model]) -> ScenarioEntry:
+    return ScenarioEntry(
+        name=scenario.name,
+        about=scenario.about,
+        classes=scenario.classes,
+        domains=scenario.domains,
+        deadline_ms=scenario.deadline_ms,
+        matchings={model.name: scenario.matching(model) for model in models},
+        notes=scenario.source.notes if isinstance(scenario.source, Dataset) else (),
+    )
+
+
+def _model_entry(model: Model) -> ModelEntry:
+    return ModelEntry(
+        name=model.name,
+        description=model.card.description,
+        classes=model.card.mapped_classes,
+        runtime=model.runtime,
+        fingerprint=model.fingerprint,
+    )
+
+
+def _counting_code() -> str:
+    """A hash of the code between frames and records, so that a changed simeval never reuses an old count."""
+    folders = [Path(package.__file__ or "").parent for package in (datasets, episode, metrics)]
+    return file_digest(*(file for folder in folders for file in sorted(folder.glob("*.py"))))

@@ -1,0 +1,81 @@
+"""Worker processes, one core each."""
+
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any, Self, TypeVar
+
+import cv2
+import loky
+import psutil
+
+from simeval.errors import Origin
+
+MAX_WORKERS = 512
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+
+Job = TypeVar("Job", bound=Callable[[], Any])
+Died = loky.BrokenProcessPool
+
+
+class Workers:
+    """Each worker is a pool of its own, so that a process that dies takes only its own job with it.
+
+    loky starts them fresh, without importing the user's `__main__`: scripts need no guard, and notebooks work.
+    """
+
+    def __init__(self, count: int | None = None) -> None:
+        """By default, as many as the cores that this process may use, a container's quota included."""
+        if count is not None and not (isinstance(count, int) and 1 <= count <= MAX_WORKERS):
+            raise Origin(key="workers").error(f"is {count!r}; give a whole number from 1 to {MAX_WORKERS}")
+        self.count = count or loky.cpu_count()
+        self._idle: list[loky.ProcessPoolExecutor] = []
+        self._busy: dict[Future[Any], tuple[loky.ProcessPoolExecutor, Any]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for pool in (*self._idle, *(pool for pool, _ in self._busy.values())):
+            pool.shutdown(kill_workers=True)
+
+    def run(self, queue: deque[Job], alone: bool = False) -> Iterator[tuple[Job, Future[Any]]]:
+        """Yield each job as it ends; its future raises `Died` if its worker did. `queue` may grow on the way."""
+        while queue or self._busy:
+            while queue and len(self._busy) < (1 if alone else self.count):
+                pool, job = self._idle.pop() if self._idle else _start(), queue.popleft()
+                try:
+                    self._busy[pool.submit(job)] = pool, job
+                except Died:  # while it was idle, so through no fault of this job
+                    queue.appendleft(job)
+            for future in wait(self._busy, return_when=FIRST_COMPLETED).done:
+                pool, job = self._busy.pop(future)
+                if not isinstance(future.exception(), Died):
+                    self._idle.append(pool)
+                yield job, future
+
+    def call(self, job: Callable[[], Any]) -> Any:
+        """Run one job in a worker, and wait for it."""
+        [(_, future)] = self.run(deque([job]))
+        return future.result()
+
+
+def _start() -> loky.ProcessPoolExecutor:
+    return loky.ProcessPoolExecutor(1, initializer=_settle, initargs=(os.getpid(),), env=_ONE_THREAD)
+
+
+def _settle(runner_pid: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the runner's to handle
+    cv2.setNumThreads(1)
+    threading.Thread(target=_end_with, args=(psutil.Process(runner_pid),), daemon=True).start()
+
+
+def _end_with(runner: psutil.Process) -> None:
+    """A runner that is killed cannot stop its workers."""
+    runner.wait()
+    os._exit(1)

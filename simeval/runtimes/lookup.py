@@ -1,0 +1,48 @@
+"""A colour lookup table: each pixel's class from its colour alone."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from .pipeline import ModelError
+
+
+def colour_cells(image: np.ndarray, bits: int) -> np.ndarray:
+    """HxW indices into a flattened red x green x blue table of 2**bits levels a side, from HxWx3 RGB uint8."""
+    red, green, blue = cv2.split(image >> (8 - bits))
+    cells = red.astype(np.uint16 if bits <= 5 else np.uint32)
+    for channel in (green, blue):
+        cells <<= bits
+        cells |= channel
+    return cells
+
+
+class LookupPipeline:
+    """Reads a .npy file of uint8 class indices, NxNxN by red, green and blue, where N is a power of two up to 256."""
+
+    runtime = "lookup table"
+
+    def __init__(self, path: str, class_count: int) -> None:
+        try:
+            table = np.lib.format.open_memmap(path, mode="r")
+        except ValueError as error:
+            raise ModelError(f"it is not a NumPy array ({error}); make one with `simeval fit`") from None
+        shapes = [(2**bits,) * 3 for bits in range(1, 9)]
+        if table.dtype != np.uint8 or table.shape not in shapes:
+            raise ModelError(
+                f"it is {table.dtype} of shape {table.shape}; give uint8, NxNxN, N a power of two up to 256"
+            )
+        if table.max() >= class_count:
+            raise ModelError(f"it holds class {table.max()}, but only {class_count} classes are named; list them all")
+        self._bits = shapes.index(table.shape) + 1
+        self._table = np.array(table).ravel()
+
+    def preprocess(self, image: np.ndarray) -> np.ndarray:
+        return colour_cells(image, self._bits)
+
+    def infer(self, tensor: np.ndarray) -> np.ndarray:
+        return self._table.take(tensor)
+
+    def postprocess(self, output: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        return output

@@ -1,0 +1,70 @@
+"""From a network's output to a mask of class indices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .pipeline import ModelError
+
+
+@dataclass(frozen=True)
+class OutputFormat:
+    """`name` picks one of several outputs. With a `threshold`, the output is one channel: the second class's score."""
+
+    class_count: int
+    name: str | None = None
+    threshold: float | None = None
+
+
+def mask_from_output(output: np.ndarray, form: OutputFormat, size: tuple[int, int]) -> np.ndarray:
+    """HxW uint8 at `size` (width, height), from scores or class ids at any resolution, channels first or last."""
+    if output.dtype.kind in "iub":
+        return _resize_ids(_planes(output, 1)[0], form.class_count, size)
+    planes = _planes(output, form.class_count if form.threshold is None else 1)
+    planes = np.ascontiguousarray(planes, dtype=np.float32)
+    if not np.isfinite(planes).all():
+        raise ModelError("its output holds NaN or infinity")
+    if form.threshold is not None:
+        return (_resize(planes[0], size) > form.threshold).view(np.uint8)
+    return resize_and_argmax(planes, size)
+
+
+def resize_and_argmax(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The first best of CxHxW float32 scores at each pixel, after bilinear resizing.
+
+    It keeps a running best, a plane at a time, which is several times as fast as NumPy's argmax over a resized stack.
+    """
+    best = _resize(planes[0], size)
+    mask = np.zeros(best.shape, np.uint8)
+    plane, wins = np.empty_like(best), np.empty_like(mask)
+    for index in range(1, len(planes)):
+        cv2.resize(planes[index], size, dst=plane, interpolation=cv2.INTER_LINEAR)
+        np.greater(plane, best, out=wins.view(bool))
+        np.maximum(best, plane, out=best)
+        # Indices only rise, so the greatest index that has won is the latest winner.
+        np.maximum(mask, np.multiply(wins, np.uint8(index), out=wins), out=mask)
+    return mask
+
+
+def _resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+
+
+def _resize_ids(ids: np.ndarray, class_count: int, size: tuple[int, int]) -> np.ndarray:
+    if ids.min() < 0 or ids.max() >= class_count:
+        raise ModelError(f"its output holds ids from {ids.min()} to {ids.max()}, but it has {class_count} classes")
+    return cv2.resize(ids.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _planes(output: np.ndarray, count: int) -> np.ndarray:
+    """The output as `count`xHxW."""
+    planes = output[0] if output.ndim == 4 and len(output) == 1 else output
+    planes = planes[np.newaxis] if planes.ndim == 2 and count == 1 else planes
+    if planes.ndim == 3 and planes.size and planes.shape[0] == count:
+        return planes
+    if planes.ndim == 3 and planes.size and planes.shape[2] == count:
+        return planes.transpose(2, 0, 1)
+    raise ModelError(f"its output has the shape {list(output.shape)}, not [1, {count}, height, width]")

@@ -1,0 +1,98 @@
+"""A scenario with its world or its data set found: where the frames come from, and how they are scored."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from simeval import catalog
+from simeval.datasets.dataset import Dataset, open_picture
+from simeval.datasets.formats import open_dataset
+from simeval.errors import Origin, suggest
+from simeval.metrics.matching import Groups, Matching, match_classes
+from simeval.models.model import Model
+from simeval.settings import validate
+from simeval.suites.tables import DataTable, WorldTable
+
+if TYPE_CHECKING:
+    from simeval.shot import Shot
+
+
+@dataclass(frozen=True)
+class Scenes:
+    """`count` scenes of a world, each seen through every shot for `frames` frames."""
+
+    shots: tuple["Shot", ...]
+    count: int
+    frames: int
+    every_s: float
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`size` is the image's width and height that models are timed at."""
+
+    name: str
+    source: Scenes | Dataset
+    about: str
+    classes: tuple[str, ...]
+    domains: tuple[str, ...]
+    size: tuple[int, int]
+    deadline_ms: float | None
+    merge: Groups
+
+    def matching(self, model: Model) -> Matching:
+        return match_classes(self.classes, model.classes(self.classes), self.merge, model.card.covers)
+
+
+def load_scenario(table: dict[str, Any], origin: Origin, allow_code: bool = False) -> Scenario:
+    if ("world" in table) == ("data" in table):
+        raise origin.error('needs either world = "NAME" or data = "FOLDER"; give one of the two')
+    if "data" in table:
+        scenario = _of_data(validate(DataTable, table, origin), origin)
+    else:
+        scenario = _of_world(validate(WorldTable, table, origin), origin, allow_code)
+    for group, members in scenario.merge.items():
+        for name in members:
+            if name not in scenario.classes:
+                fix = suggest(name, scenario.classes)
+                raise origin.at("merge", group).error(f"names {name!r}, which is not a class of the scenario; {fix}")
+    return scenario
+
+
+def _of_world(table: WorldTable, origin: Origin, allow_code: bool) -> Scenario:
+    from simeval.shot import plan_shots  # scoring photographs does not wait for the worlds to load
+
+    options = table.model_dump(include={"settings", "camera", "renderer", "labels"})
+    shots = tuple(plan_shots(table.world, table.domains, origin=origin, allow_code=allow_code, **options))
+    first = shots[0]
+    changes = "".join(f", {key} = {value}" for key, value in table.settings.items())
+    return Scenario(
+        name=table.name or first.world_name,
+        source=Scenes(shots, table.scenes, table.frames, table.every_s),
+        about=(
+            f"World {first.world_name}{changes}. Scenes: {table.scenes}, of {table.frames} frames {table.every_s:g} s "
+            f"apart, at {first.size[0]}x{first.size[1]}, with the {first.renderer} renderer and {first.labels} labels."
+        ),
+        classes=first.classes,
+        domains=tuple(shot.name for shot in shots),
+        size=first.size,
+        deadline_ms=table.deadline_ms or 1000 / first.fps,
+        merge=table.merge,
+    )
+
+
+def _of_data(table: DataTable, origin: Origin) -> Scenario:
+    dataset = open_dataset(table.data, table.format, origin)
+    with open_picture(dataset.samples[0].image) as picture:
+        size = picture.size
+    folder = catalog.user_path(table.data, origin).resolve()
+    is_split = folder.name.lower() in ("train", "valid", "val", "test")
+    return Scenario(
+        name=table.name or (f"{folder.parent.name}-{folder.name}" if is_split else folder.name),
+        source=dataset,
+        about=f"Data set {table.data} ({dataset.format}). Images: {len(dataset.samples):,}.",
+        classes=dataset.classes,
+        domains=(dataset.domain,),
+        size=size,
+        deadline_ms=table.deadline_ms,
+        merge=table.merge,
+    )

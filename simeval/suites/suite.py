@@ -1,0 +1,111 @@
+"""A suite with everything in it found, and checked against everything else."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from simeval import catalog
+from simeval.devices.host import HOST
+from simeval.errors import Origin, suggest
+from simeval.gates import Gate, domain_names
+from simeval.models.model import Model, load_model
+from simeval.names import repeated
+from simeval.settings import read_toml, validate
+from simeval.suites.scenario import Scenario, load_scenario
+from simeval.suites.tables import SuiteTable
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`source` is the user's suite file or data folder, and is empty for a built-in suite."""
+
+    name: str
+    source: str
+    description: str
+    seed: int
+    scenarios: tuple[Scenario, ...]
+    models: tuple[Model, ...]
+    gates: tuple[Gate, ...]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What the command line or a Python call puts in place of the file's own values. Its paths are not the file's."""
+
+    models: Sequence[str | Path] = ()
+    devices: Sequence[str] = ()
+    seed: int | None = None
+    allow_code: bool = False
+
+
+def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
+    path = catalog.locate("suite", name_or_path, Origin(key="suite"))
+    origin = Origin(path)
+    table = validate(SuiteTable, read_toml(path), origin)
+    _check_devices(overrides.devices or table.devices, (Origin() if overrides.devices else origin).at("devices"))
+    seed = table.seed if overrides.seed is None else overrides.seed
+    if not isinstance(seed, int) or seed < 0:
+        raise Origin(key="seed").error(f"is {seed!r}; give a whole number, 0 or more")
+    scenarios = tuple(
+        load_scenario(scenario, origin.at("scenario", index), overrides.allow_code)
+        for index, scenario in enumerate(table.scenario)
+    )
+    if twice := repeated(scenario.name for scenario in scenarios):
+        raise origin.error(f"has two scenarios called {twice!r}; give each a name of its own")
+    models = _load_models(overrides.models or table.models, scenarios, Origin() if overrides.models else origin)
+    for index, gate in enumerate(table.gate):
+        _check_gate(gate, scenarios, models, origin.at("gate", index))
+    source = "" if path in catalog.built_in("suite").values() else str(path.resolve())
+    return Suite(path.stem, source, table.description, seed, scenarios, models, table.gate)
+
+
+def suite_of_data(table: dict[str, Any], models: Sequence[str | Path]) -> Suite:
+    """The suite whose one scenario is the data set that `table` describes."""
+    scenario = load_scenario(table, Origin())
+    source = str(catalog.user_path(table["data"], Origin()).resolve())
+    return Suite(f"score-{scenario.name}", source, "", 0, (scenario,), _load_models(models, [scenario], Origin()), ())
+
+
+def _check_devices(devices: Sequence[str], origin: Origin) -> None:
+    for index, device in enumerate(devices):
+        if device != HOST:
+            raise origin.at(index).error(f"is {device!r}, which is not a known device; {suggest(device, [HOST])}")
+
+
+def _load_models(names: Sequence[str | Path], scenarios: Sequence[Scenario], origin: Origin) -> tuple[Model, ...]:
+    origin = origin.at("models")
+    if not names:
+        raise origin.error("is empty; name a model in the suite, or with --model")
+    models = tuple(load_model(name, origin.at(index)) for index, name in enumerate(names))
+    if twice := repeated(model.name for model in models):
+        raise origin.error(f'has two models called {twice!r}; give one another name = "..." in its model.toml')
+    for index, model in enumerate(models):
+        if not any(scenario.matching(model).meaningful for scenario in scenarios):
+            true = dict.fromkeys(name for scenario in scenarios for name in scenario.classes)
+            raise origin.at(index).error(
+                f"is {model.name!r}, whose classes ({', '.join(model.card.mapped_classes)}) match no true class "
+                f"({', '.join(true)}); relate them with [maps] or [covers] in its model.toml"
+            )
+    return models
+
+
+def _check_gate(gate: Gate, scenarios: Sequence[Scenario], models: Sequence[Model], origin: Origin) -> None:
+    """A gate that names something absent could never pass, which is better said before the run than after it."""
+
+    def require(key: str, names: Sequence[str], known: Collection[str]) -> None:
+        for name in names:
+            if name not in known:
+                raise origin.at(key).error(f"names {name!r}, which is not in this run; {suggest(name, known)}")
+
+    require("scenario", gate.scenario, [scenario.name for scenario in scenarios])
+    require("model", gate.model, [model.name for model in models])
+    chosen = [scenario for scenario in scenarios if not gate.scenario or scenario.name in gate.scenario]
+    require(
+        "domain", gate.domain, {name for each in chosen for domain in each.domains for name in domain_names(domain)}
+    )
+    if gate.scored_class:
+        classes = {
+            name for each in chosen for model in models for name in (*each.classes, *each.matching(model).classes)
+        }
+        require("class" if gate.class_name else "metric", [gate.scored_class], classes)
