@@ -1,5 +1,6 @@
 """The `simeval` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
+import io
 import sys
 import traceback
 from importlib.metadata import version
@@ -38,6 +39,8 @@ def _simeval(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not end a run
     try:
         app(arguments, prog_name="simeval")
     except (InputError, OSError) as error:

@@ -1,5 +1,6 @@
 """What every format is read as, and the image files under it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,8 +15,10 @@ from simeval.errors import InputError
 from simeval.labels import VOID
 from simeval.seeding import digest, file_digest
 
+MAX_FILES = 1_000_000
 MAX_PIXELS = 50_000_000
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+_LITTER = (".", "__MACOSX")
 _UNKNOWN = 254
 
 
@@ -107,8 +110,20 @@ def require_none(faulty: Sequence[Path], fault: str, fix: str) -> None:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Every file at any depth, in order, but for hidden files and the litter of archives."""
-    found = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(
-        path for path in found if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    )
+    """Every file at any depth and behind links, in order, but for hidden files and the litter of archives."""
+    found: list[Path] = []
+    visited = set()
+    for root, folders, names in os.walk(folder, followlinks=True, onerror=_refuse):
+        if (real := os.path.realpath(root)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(_LITTER))
+        found += [Path(root, name) for name in sorted(names) if not name.startswith(_LITTER)]
+        if len(found) > MAX_FILES:
+            raise InputError(f"{folder}: holds over the limit of {MAX_FILES:,} files; give a part of it")
+    return found
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"{error.filename}: cannot be read ({error.strerror})")

@@ -12,8 +12,10 @@ from simeval.gates import Gate, domain_names
 from simeval.models.model import Model, load_model
 from simeval.names import repeated
 from simeval.settings import read_toml, validate
-from simeval.suites.scenario import Scenario, load_scenario
+from simeval.suites.scenario import Scenario, Scenes, load_scenario
 from simeval.suites.tables import SuiteTable
+
+MAX_RECORDS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,9 @@ def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
     if twice := repeated(scenario.name for scenario in scenarios):
         raise origin.error(f"has two scenarios called {twice!r}; give each a name of its own")
     models = _load_models(overrides.models or table.models, scenarios, Origin() if overrides.models else origin)
+    views = sum(each.source.count * len(each.domains) for each in scenarios if isinstance(each.source, Scenes))
+    if views * len(models) > MAX_RECORDS:
+        raise origin.error(f"asks for over {MAX_RECORDS:,} records (scenes x domains x models); split the suite")
     for index, gate in enumerate(table.gate):
         _check_gate(gate, scenarios, models, origin.at("gate", index))
     source = "" if path in catalog.built_in("suite").values() else str(path.resolve())

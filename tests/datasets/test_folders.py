@@ -55,6 +55,13 @@ def test_litter_is_ignored(stripes):
     assert len(read(stripes).samples) == 20
 
 
+def test_linked_folders_are_followed_once(stripes, tmp_path):
+    (stripes / "images").rename(tmp_path / "on-another-disk")
+    (stripes / "images").symlink_to(tmp_path / "on-another-disk")
+    (stripes / "loop").symlink_to(stripes)
+    assert len(read(stripes).samples) == 20
+
+
 def test_unpaired_files_are_counted_and_not_skipped(stripes):
     for name in ("000003.png", "000007.png"):
         (stripes / "labels" / name).unlink()
