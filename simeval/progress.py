@@ -11,13 +11,13 @@ _LOG_EVERY_S = 20
 
 
 def plain_console(stderr: bool = False, quiet: bool = False) -> Console:
-    """A console that prints users' names and paths as they are, never as markup or emoji."""
-    return Console(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False)
+    """A console that prints users' names and paths as they are, never as markup or emoji, and needs no widgets."""
+    return Console(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False, force_jupyter=False)
 
 
 @contextmanager
 def status(console: Console, message: str) -> Iterator[None]:
-    if not (console.is_terminal or console.is_jupyter):
+    if not console.is_terminal:
         console.print(message, soft_wrap=True)
     with console.status(message):
         yield
@@ -26,7 +26,7 @@ def status(console: Console, message: str) -> Iterator[None]:
 @contextmanager
 def progress_bar(console: Console, title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
     """Gives a function that advances the bar. A log, which cannot show a bar, gets a line now and then."""
-    in_log = not (console.is_terminal or console.is_jupyter)
+    in_log = not console.is_terminal
     columns = (title, BarColumn(), MofNCompleteColumn(), TextColumn(unit), TimeElapsedColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, disable=in_log or console.quiet, speed_estimate_period=600) as bar:
         task, logged = bar.add_task(title, total=total), time.monotonic()
