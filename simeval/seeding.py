@@ -22,6 +22,10 @@ def file_digest(*paths: Path) -> str:
     return digest(hashes)
 
 
+def array_digest(*arrays: np.ndarray[Any, Any]) -> str:
+    return digest([hashlib.sha256(array.tobytes()).hexdigest() for array in arrays])
+
+
 def random_stream(seed: int, *names: str | int) -> np.random.Generator:
     """A generator of its own for each name, so that drawing more from one never moves another."""
     return np.random.default_rng(int(digest(int(seed), *names), 16))

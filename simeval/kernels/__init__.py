@@ -1,0 +1,1 @@
+"""What the renderer's and the sensor's Numba kernels are written with."""

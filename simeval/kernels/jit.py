@@ -1,0 +1,43 @@
+"""How kernels are compiled, and cached between runs."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from platformdirs import user_cache_path
+
+from simeval.seeding import digest
+
+# Kernels allocate nothing, so reference counting is off. `fastmath` stays off: it changes bits between CPUs.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> Path:
+    """Numba misses edits to a function inlined from another file, so the folder is named for all kernel sources."""
+    package = Path(__file__).parent.parent
+    sources = [
+        path.read_bytes() for part in ("kernels", "render", "sensor") for path in sorted(package.glob(f"{part}/*.py"))
+    ]
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("simeval"))
+    return root / f"kernels-{digest([source for source in sources if b'simeval.kernels' in source])}"
+
+
+_CACHE = _cache_folder()
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls."""
+    # Numba reads this setting as it decorates; other code in the process keeps its own.
+    settings: Any = numba.config
+    theirs, settings.CACHE_DIR = settings.CACHE_DIR, str(_CACHE)
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS)
+    finally:
+        settings.CACHE_DIR = theirs
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)

@@ -1,0 +1,107 @@
+"""Moving lanes to and from arrays of float32 or int32. Arrays are contiguous, and indexed as if flat."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from simeval.kernels.lanes import FLOATS, I32, INTS, LANES, MASK, LaneType, call_llvm, shuffle, widen
+
+SIDE = 4  # a block of pixels is SIDE x SIDE, one to a lane
+
+
+def _lanes_of(array: types.Array) -> LaneType:
+    return FLOATS if array.dtype == types.float32 else INTS
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: ir.Type, offset: Any = None) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    index = values[1] if offset is None else builder.add(values[1], offset)
+    return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: types.Array, start: types.Type) -> Any:
+    kind = _lanes_of(array)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, kind.vector), align=4, typ=kind.vector)
+
+    return kind(array, types.int64), emit
+
+
+@intrinsic
+def store(typing: Any, array: types.Array, start: types.Type, lanes: LaneType) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        value = widen(context, builder, values[2], lanes, _lanes_of(array))
+        builder.store(value, _address(context, builder, signature, values, value.type), align=4)
+
+    return types.void(array, types.int64, lanes), emit
+
+
+@intrinsic
+def load_block(typing: Any, array: types.Array, start: types.Type, stride: types.Type) -> Any:
+    """The block whose top left is at `start`, in an image with rows `stride` apart."""
+    kind = _lanes_of(array)
+    row_type = ir.VectorType(kind.vector.element, SIDE)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        offsets = [builder.mul(values[2], values[2].type(row)) for row in range(SIDE)]
+        addresses = [_address(context, builder, signature, values, row_type, offset) for offset in offsets]
+        rows = [builder.load(address, align=4, typ=row_type) for address in addresses]
+        upper, lower = (shuffle(builder, *rows[i : i + 2], list(range(2 * SIDE))) for i in (0, 2))
+        return shuffle(builder, upper, lower, list(range(LANES)))
+
+    return kind(array, types.int64, types.int64), emit
+
+
+@intrinsic
+def store_block(typing: Any, array: types.Array, start: types.Type, stride: types.Type, lanes: LaneType) -> Any:
+    """The reverse of `load_block`. The image may also be of uint8."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        block = values[3]
+        if array.dtype == types.uint8:
+            block = builder.trunc(block, ir.VectorType(ir.IntType(8), LANES))
+        for row in range(SIDE):
+            part = shuffle(builder, block, block, list(range(row * SIDE, (row + 1) * SIDE)))
+            offset = builder.mul(values[2], values[2].type(row))
+            builder.store(part, _address(context, builder, signature, values, part.type, offset), align=1)
+
+    return types.void(array, types.int64, types.int64, lanes), emit
+
+
+def _emit_gather(context: Any, builder: Any, signature: Any, values: Any, element: ir.Type, name: str) -> Any:
+    """Indices are held inside the array, so that a lane whose result is unused may hold anything."""
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    words = 2 if name == "i64" else 1
+    last = widen(context, builder, builder.sub(array.nitems, array.nitems.type(words)), types.int64, INTS)
+    indices = call_llvm(builder, "llvm.umin.v16i32", INTS.vector, values[1], last)
+    # llvmlite knows no address arithmetic on vectors, so the instruction's type is set by hand.
+    pointers = builder.gep(array.data, [I32(0)])
+    pointers.indices, pointers.type = [indices], ir.VectorType(array.data.type, LANES)
+    result = ir.VectorType(element, LANES)
+    everywhere = MASK.vector([1] * LANES)
+    return call_llvm(builder, f"llvm.masked.gather.v16{name}.v16p0", result, pointers, I32(4), everywhere, result(None))
+
+
+@intrinsic
+def gather(typing: Any, array: types.Array, indices: LaneType) -> Any:
+    kind = _lanes_of(array)
+    name = "f32" if kind == FLOATS else "i32"
+    return kind(array, INTS), lambda *emitting: _emit_gather(*emitting, kind.vector.element, name)
+
+
+@intrinsic
+def gather_pair(typing: Any, array: types.Array, indices: LaneType) -> Any:
+    """The int32 values at `indices` and after them, for the cost of one gather."""
+    pair = types.UniTuple(INTS, 2)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        wide = _emit_gather(context, builder, signature, values, ir.IntType(64), "i64")
+        words = builder.bitcast(wide, ir.VectorType(I32, 2 * LANES))
+        halves = [shuffle(builder, words, words, list(range(first, 2 * LANES, 2))) for first in (0, 1)]
+        return context.make_tuple(builder, pair, halves)
+
+    return pair(array, INTS), emit

@@ -1,0 +1,1 @@
+"""PyBullet's view of a scene: its bodies, their contacts, and the robot that carries the camera."""

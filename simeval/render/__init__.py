@@ -1,0 +1,1 @@
+"""Renderers: views of a scene that draw it."""

@@ -1,0 +1,72 @@
+"""All of a scene's textures in one array, with their mipmaps, and how kernels sample it."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from simeval.geometry import Array
+from simeval.kernels.jit import inlined
+from simeval.kernels.lanes import Floats, Ints, floats, floor, ints
+from simeval.kernels.maths import Triple, blend, byte, clamp, greater, mix, unpack, whole_log2
+from simeval.kernels.memory import gather_pair
+from simeval.scene import TEXEL_ONE, Texture
+
+# A texture's levels lie side by side, the one of size 2**k from column 2**k + k. Each repeats its first row and
+# column after its last, so that a texel's neighbours are always the next word and the next row.
+STRIDE = 1040
+CUTOUT = 128  # holes are kept apart as CUTOUT x CUTOUT bits, which stay in the nearest cache
+PLAIN = Texture(np.full((1, 1, 4), TEXEL_ONE, np.uint8))
+
+
+def pack_textures(textures: list[Texture]) -> tuple[Array, Array, list[int]]:
+    """The atlas, the cut-outs, and where in the atlas each texture starts."""
+    pages, cutouts = zip(*map(_page, textures), strict=True)
+    starts = np.cumsum([0] + [page.size for page in pages])
+    return np.concatenate(pages), np.concatenate(cutouts), starts[:-1].tolist()
+
+
+@lru_cache(maxsize=64)
+def _page(texture: Texture) -> tuple[Array, Array]:
+    level = texture.texels.copy()
+    solid = level[..., 3] > 0
+    level[..., 3][~solid] = TEXEL_ONE
+    page = np.zeros((len(level) + 1, STRIDE, 4), np.uint8)
+    for power in reversed(range(len(level).bit_length())):
+        size = 2**power
+        level = cv2.resize(level, (size, size), interpolation=cv2.INTER_AREA)
+        page[: size + 1, size + power : 2 * size + power + 1] = cv2.copyMakeBorder(level, 0, 1, 0, 1, cv2.BORDER_WRAP)
+    bits = cv2.resize(solid.astype(np.uint8) * 255, (CUTOUT, CUTOUT), interpolation=cv2.INTER_AREA) > 127
+    return page.view(np.int32).ravel(), np.packbits(bits, bitorder="little").view(np.int32)
+
+
+@inlined
+def interpolate(words: Array, index: Ints, stride: int, across: Floats, down: Floats) -> tuple[Triple, Floats]:
+    """The four bytes of the texels at `index`, each mixed with its right and lower neighbours'."""
+    upper_left, upper_right = gather_pair(words, index)
+    lower_left, lower_right = gather_pair(words, index + stride)
+    upper = blend(unpack(upper_left), unpack(upper_right), across)
+    lower = blend(unpack(lower_left), unpack(lower_right), across)
+    upper_last = mix(byte(upper_left, 3), byte(upper_right, 3), across)
+    lower_last = mix(byte(lower_left, 3), byte(lower_right, 3), across)
+    return blend(upper, lower, down), mix(upper_last, lower_last, down)
+
+
+@inlined
+def sample_texture(atlas: Array, start: Ints, power: Ints, u: Floats, v: Floats, span: Floats) -> tuple[Triple, Floats]:
+    """Sample a texture of size 2**`power` at the level whose texels match a pixel that covers `span` of its width."""
+    power = clamp(0 - whole_log2(greater(span, 1e-6)), 0, power)
+    size = ints(1) << power
+    x, y = (u - floor(u)) * size - 0.5, (v - floor(v)) * size - 0.5
+    left, top = floor(x), floor(y)
+    index = start + (ints(top) & (size - 1)) * STRIDE + size + power + (ints(left) & (size - 1))
+    return interpolate(atlas, index, STRIDE, x - left, y - top)
+
+
+@inlined
+def sample_map(texels: Array, x: Floats, y: Floats) -> tuple[Triple, Floats]:
+    """Sample an (H, W) int32 map, whose edges go on for ever."""
+    height, width = texels.shape
+    x, y = clamp(x, 0.0, width - 1.001), clamp(y, 0.0, height - 1.001)
+    left, top = ints(x), ints(y)
+    return interpolate(texels, top * width + left, width, x - floats(left), y - floats(top))

@@ -1,0 +1,68 @@
+"""The default renderer: rasterise a moment once, then shade it under any number of domains."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from simeval.domain import Conditions
+from simeval.geometry import Array
+from simeval.kernels.memory import SIDE
+from simeval.lens import Lens
+from simeval.render.culling import list_draws
+from simeval.render.flow import optical_flow
+from simeval.render.lighting import light_scene
+from simeval.render.raster import new_target, rasterise
+from simeval.render.shading import shade
+from simeval.render.shadows import ShadowMaps, no_shadows
+from simeval.render.stage import build_stage, set_poses
+from simeval.render.surface import Surfaces, resolve
+from simeval.render.view import view_of
+from simeval.scene import Moment, Scene
+from simeval.sensor.capture import Sensor
+
+
+class FastRenderer:
+    def __init__(self, scene: Scene, lens: Lens, seed: int) -> None:
+        self._scene, self._size = scene, lens.size
+        self._stage, self._view = build_stage(scene), view_of(lens)
+        self._target = new_target(self._view)
+        self._surfaces = Surfaces(*np.zeros((3, self._target.owner.size), np.int32))
+        self._luminance = np.empty((3, self._view.rows * SIDE, self._view.columns * SIDE), np.float32)
+        self._lights = cache(partial(light_scene, scene, seed=seed))
+        self._sensors = cache(partial(Sensor, lens, seed=seed))
+        self._shadow_maps = cache(partial(ShadowMaps, self._stage))
+
+    def draw(self, moment: Moment) -> tuple[Array, Array]:
+        stage, view, target = self._stage, self._view, self._target
+        movers, world_from_camera = stage.instances[stage.fixed :], moment.world_from_camera[0]
+        set_poses(movers, moment.world_from_bodies[0])
+        camera_from_world = np.linalg.inv(world_from_camera)
+        draws = list_draws(stage, view, camera_from_world, range(len(stage.instances)))
+        target.nearness.fill(0)
+        rasterise(stage, view, camera_from_world, draws, target)
+        labels, depth_m = resolve(stage, view, world_from_camera, draws, target, self._surfaces)
+        width, height = self._size
+        self._moment, self._occluders = moment, self._spheres(movers, moment)
+        self._depth_m = np.ascontiguousarray(depth_m[:height, :width])
+        self._shadows = cache(lambda maps: maps.around(world_from_camera))
+        self._flow = cache(partial(optical_flow, stage, view, moment, draws, target))
+        return np.ascontiguousarray(labels[:height, :width]), self._depth_m
+
+    def image(self, conditions: Conditions) -> Array:
+        lights, shadows, moment = self._lights(conditions), no_shadows(), self._moment
+        if lights.key.any():
+            shadows = self._shadows(self._shadow_maps(tuple(lights.to_key), self._scene.indoor, lights.key_is_sun))
+        luminance, camera = self._luminance, moment.world_from_camera[0]
+        shade(self._view, camera, self._target.nearness, self._surfaces, lights, shadows, self._occluders, luminance)
+        return self._sensors(conditions).capture(luminance, lights.white, self._depth_m, self._flow, moment.time_s)
+
+    def close(self) -> None:
+        self._shadow_maps.cache_clear()
+
+    def _spheres(self, movers: Array, moment: Moment) -> Array:
+        """For each moving body, the largest sphere that its first batch's box holds."""
+        stage = self._stage
+        batches = stage.batches[stage.levels["first"][stage.shapes["first"][movers["shape"]]]]
+        poses = moment.world_from_bodies[0]
+        centres = np.einsum("nij,nj->ni", poses[:, :3, :3], batches["centre"]) + poses[:, :3, 3]
+        return np.c_[centres, batches["half_size"].min(1) * movers["scale"]].astype(np.float32).ravel()

@@ -1,0 +1,113 @@
+"""Shadow maps: the scene as a distant lamp sees it, finely near the camera and coarsely beyond."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simeval.geometry import BODY_FROM_CAMERA, Array, pose, transform
+from simeval.kernels.jit import inlined
+from simeval.kernels.lanes import LANES, Floats, Ints, absolute, floats, floor, ints, select
+from simeval.kernels.maths import Triple, add, greater, lesser, mix, move, scale
+from simeval.kernels.memory import gather
+from simeval.lens import Lens
+from simeval.render.culling import list_draws
+from simeval.render.raster import Target, rasterise
+from simeval.render.stage import Stage
+from simeval.render.view import view_of
+
+SIZE = 1024
+_DISTANCE_M = 1000.0
+_OUTDOOR_WIDTHS_M, _INDOOR_WIDTHS_M = (26.0, 150.0), (9.0, 40.0)
+
+
+class Shadows(NamedTuple):
+    nearness: Array  # the fine map, then the coarse
+    fine_from_world: Array
+    coarse_from_world: Array
+    fine_texel_m: float
+    coarse_texel_m: float
+
+
+class ShadowMaps:
+    """The maps for one direction of light.
+
+    Each is centred on a grid point near the camera, so a frame never depends on the frames before it, and the fixed
+    part of the scene is drawn again only when that point changes.
+    """
+
+    def __init__(self, stage: Stage, to_light: tuple[float, float, float], indoor: bool, shell_blocks: bool) -> None:
+        x, y, z = to_light
+        self._stage, self._kinds = stage, 0b110 if shell_blocks else 0b010
+        self._aim = pose(np.multiply(to_light, _DISTANCE_M), np.arctan2(-y, -x), np.arcsin(z)) @ BODY_FROM_CAMERA
+        self._widths_m = _INDOOR_WIDTHS_M if indoor else _OUTDOOR_WIDTHS_M
+        self._centres: list[tuple[float, ...]] = [(), ()]
+        self._light_from_world = [np.eye(4), np.eye(4)]
+        self._fixed = np.zeros((2, SIZE * SIZE), np.float32)
+        self._whole = np.zeros_like(self._fixed) if stage.fixed < len(stage.instances) else self._fixed
+
+    def around(self, world_from_camera: Array) -> Shadows:
+        for index, width_m in enumerate(self._widths_m):
+            ahead = transform(world_from_camera, np.array([0, 0, 0.22 * width_m]))
+            ahead[2] = world_from_camera[2, 3]
+            centre = tuple(np.round(ahead * (4 / width_m)) * (width_m / 4))
+            if centre != self._centres[index]:
+                self._centres[index] = centre
+                self._light_from_world[index] = self._snapped(centre, width_m / SIZE)
+                self._fixed[index] = 0
+                self._draw(index, range(self._stage.fixed), self._fixed)
+            if self._whole is not self._fixed:
+                self._whole[index] = self._fixed[index]
+                self._draw(index, range(self._stage.fixed, len(self._stage.instances)), self._whole)
+        fine, coarse = (matrix[:3].astype(np.float32).ravel() for matrix in self._light_from_world)
+        return Shadows(self._whole, fine, coarse, self._widths_m[0] / SIZE, self._widths_m[1] / SIZE)
+
+    def _snapped(self, centre: tuple[float, ...], texel_m: float) -> Array:
+        """Maps move by whole texels, so that shadows' edges stay put when they do."""
+        light_from_world = np.linalg.inv(pose(centre) @ self._aim)
+        light_from_world[:2, 3] = np.round(light_from_world[:2, 3] / texel_m) * texel_m
+        return light_from_world
+
+    def _draw(self, index: int, instances: range, maps: Array) -> None:
+        focal = _DISTANCE_M * SIZE / self._widths_m[index]
+        view = view_of(Lens((SIZE, SIZE), (focal, focal), (SIZE / 2, SIZE / 2)))
+        draws = list_draws(self._stage, view, self._light_from_world[index], instances, self._kinds)
+        nothing = np.empty(0, np.int32)
+        rasterise(self._stage, view, self._light_from_world[index], draws, Target(maps[index], nothing, nothing))
+
+
+def no_shadows() -> Shadows:
+    return Shadows(np.zeros((2, 0), np.float32), np.zeros(12, np.float32), np.zeros(12, np.float32), 1.0, 1.0)
+
+
+@inlined
+def _on_map(light_from_world: Array, texel_m: float, point: Triple, normal: Triple, reach: Floats) -> Any:
+    """Looking up a little above the surface keeps it from shadowing itself."""
+    x, y, depth = move(light_from_world, add(point, scale(normal, texel_m * reach)))
+    per_m = (_DISTANCE_M / texel_m) / depth
+    return x * per_m, y * per_m, 1.0 / (depth - 1.5 * texel_m)
+
+
+@inlined
+def _is_lit(maps: Array, start: Ints, x: Ints, y: Ints, nearness: Floats) -> Floats:
+    index = start + ((y >> 2) * (SIZE // 4) + (x >> 2)) * LANES + (y & 3) * 4 + (x & 3)
+    return select(gather(maps, index) < nearness, 1.0, 0.0)
+
+
+@inlined
+def lit_share(
+    shadows: Shadows, point: Triple, normal: Triple, scatter: tuple[Floats, Floats], softness_m: float
+) -> Floats:
+    """How much of the light reaches `point`. `scatter` is noise from -1 to 1, which spreads edges by `softness_m`."""
+    spread = lesser(floats(softness_m / shadows.fine_texel_m), 6.0)
+    fine = _on_map(shadows.fine_from_world, shadows.fine_texel_m, point, normal, 1.2 + spread)
+    coarse = _on_map(shadows.coarse_from_world, shadows.coarse_texel_m, point, normal, floats(1.5))
+    fine_x, fine_y = fine[0] + scatter[0] * spread, fine[1] + scatter[1] * spread
+    is_fine = greater(absolute(fine_x), absolute(fine_y)) < SIZE / 2 - 2
+    x, y = select(is_fine, fine_x, coarse[0]), select(is_fine, fine_y, coarse[1])
+    nearness, start = select(is_fine, fine[2], coarse[2]), select(is_fine, 0, SIZE * SIZE)
+    column, row = ints(floor(x)) + SIZE // 2, ints(floor(y)) + SIZE // 2
+    maps, across = shadows.nearness, x - floor(x)
+    upper = mix(_is_lit(maps, start, column, row, nearness), _is_lit(maps, start, column + 1, row, nearness), across)
+    row += 1
+    lower = mix(_is_lit(maps, start, column, row, nearness), _is_lit(maps, start, column + 1, row, nearness), across)
+    return select(greater(absolute(x), absolute(y)) < SIZE / 2 - 2, mix(upper, lower, y - floor(y)), 1.0)

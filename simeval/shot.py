@@ -1,0 +1,106 @@
+"""A shot: one world under one domain, through one camera and renderer, checked before any work is done."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from simeval.camera import Camera, load_camera
+from simeval.domain import Domain, load_domains
+from simeval.errors import Origin, suggest
+from simeval.scene import Scene
+from simeval.seeding import digest, file_digest
+from simeval.worlds.world import World, load_world
+
+RENDERERS, LABELS = ("fast", "pybullet"), ("filled", "exact")
+_SOURCES = ("camera", "colour", "domain", "geometry", "lens", "noise", "ranges", "scene", "seeding", "simulation")
+_PACKAGES = ("kernels", "physics", "render", "sensor", "worlds")
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    world: World
+    camera: Camera
+    domain: Domain
+    renderer: str
+    labels: str
+    classes: tuple[str, ...]
+    staging: str  # shots with the same staging differ in appearance alone, and share a raster pass
+    fingerprint: str  # of all that its frames and labels depend on
+
+    @property
+    def name(self) -> str:
+        return self.domain.name
+
+    @property
+    def world_name(self) -> str:
+        return self.world.name
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.camera.lens.size
+
+    @property
+    def fps(self) -> float:
+        return self.camera.fps
+
+
+def plan_shots(
+    world: str | Path | Callable[..., Scene],
+    domains: Sequence[str | Path | Mapping[str, Any]],
+    *,
+    settings: Mapping[str, Any] | None = None,
+    camera: Mapping[str, Any] | None = None,
+    renderer: str = "fast",
+    labels: str = "filled",
+    origin: Origin = Origin(),
+    allow_code: bool = False,
+) -> list[Shot]:
+    """One shot for each domain, with sweeps spread out. A domain's own settings, camera and renderer come last."""
+    _check_choice(labels, LABELS, origin.at("labels"))
+    _check_choice(renderer, RENDERERS, origin.at("renderer"))
+    base = load_world(world, origin.at("world"), allow_code).changed(settings or {}, origin.at("settings"))
+    cameras = [*base.cameras, (camera or {}, origin.at("camera"))]
+    (classes, indoor), base_print = base.describe(), base.fingerprint()
+    shots = []
+    for domain in load_domains(domains, origin.at("domains")):
+        staged = base.changed(domain.settings, domain.origin.at("settings"))
+        mounted = load_camera([*cameras, (domain.camera, domain.origin.at("camera"))])
+        drawn_by = domain.renderer or renderer
+        _check_choice(drawn_by, RENDERERS, domain.origin.at("renderer"))
+        _check_effect(domain, staged, indoor, mounted, drawn_by)
+        staging = digest(base_print, staged.settings, mounted, drawn_by, labels)
+        fingerprint = digest(staging, domain.numbers, _simulator_digest())
+        shots.append(Shot(staged, mounted, domain, drawn_by, labels, classes, staging, fingerprint))
+    return shots
+
+
+def _check_choice(value: str, choices: tuple[str, ...], origin: Origin) -> None:
+    if value not in choices:
+        raise origin.error(f"is {value!r}; {suggest(str(value), choices)}")
+
+
+def _check_effect(domain: Domain, world: World, indoor: bool, camera: Camera, renderer: str) -> None:
+    """A domain that would be scored under its name, with some of it left out, is refused."""
+    named = f"is {domain.name!r}"
+    if idle := sorted(domain.idle_numbers(indoor)):
+        place, fix = ("indoors", "an indoor domain") if indoor else ("outdoors", "an outdoor domain")
+        raise domain.origin.error(f"{named}, whose {idle[0]} has no effect on {world.name!r}, {place}; give {fix}")
+    if renderer == "pybullet" and domain.changed:
+        raise domain.origin.error(
+            f"{named}, but PyBullet's camera cannot draw {min(domain.changed)}; use the fast renderer"
+        )
+    if renderer == "pybullet" and not camera.lens.is_pinhole:
+        raise domain.origin.error(
+            f"{named}, but PyBullet's camera is a plain pinhole; use the fast renderer for this lens"
+        )
+
+
+@cache
+def _simulator_digest() -> str:
+    package = Path(__file__).parent
+    files = [package / f"{name}.py" for name in _SOURCES]
+    files += [path for name in _PACKAGES for path in sorted((package / name).rglob("*.py"))]
+    return digest(file_digest(*files), version("numpy"))

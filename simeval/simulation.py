@@ -1,0 +1,127 @@
+"""The stepper: a scene in PyBullet, seen through a renderer and a sensor."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from simeval.domain import Conditions
+from simeval.errors import InputError
+from simeval.geometry import Array
+from simeval.physics.world import Physics
+from simeval.render.bullet import BulletRenderer
+from simeval.render.crowns import fill_crowns
+from simeval.render.fast import FastRenderer
+from simeval.scene import Moment, Scene
+from simeval.shot import Shot, plan_shots
+
+MAX_EVERY_S = 600
+_DOMAINS_PER_PASS = 16  # each may hold shadow maps and a dirty lens in memory
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    image: Array  # (H, W, 3) uint8, RGB
+    labels: Array  # (H, W) uint8: an index into `classes`, or 255 outside the lens's image circle
+    depth_m: Array  # (H, W) float32: along the optical axis, or for a fisheye along the ray; infinite in the sky
+    classes: tuple[str, ...]
+    index: int
+    time_s: float
+    world_from_camera: Array  # (4, 4); the camera has x right, y down and z forward
+
+
+class Renderer(Protocol):
+    def draw(self, moment: Moment) -> tuple[Array, Array]:
+        """The exact labels and the depth."""
+
+    def image(self, conditions: Conditions) -> Array:
+        """The picture of the moment last drawn."""
+
+    def close(self) -> None: ...
+
+
+class Simulation:
+    """One scene of a shot's world, which can be observed under any conditions."""
+
+    def __init__(self, shot: Shot, seed: int) -> None:
+        self.scene, self.time_s = shot.world.build(seed), 0.0
+        self._shot, self._index = shot, 0
+        self._physics = Physics(self.scene, shot.camera)
+        kind = FastRenderer if shot.renderer == "fast" else BulletRenderer
+        self._renderer: Renderer = kind(self.scene, shot.camera.lens, seed)
+
+    def observe(self, domains: Sequence[Conditions]) -> Iterator[Frame]:
+        """This moment under each of `domains`. The frames share their labels and depth. Take all before stepping."""
+        moment = self._physics.moment(self.time_s)
+        labels, depth_m = self._renderer.draw(moment)
+        if self._shot.labels == "filled":
+            labels = fill_crowns(labels, depth_m, self.scene.classes)
+        for conditions in domains:
+            image = self._renderer.image(conditions)
+            yield Frame(
+                image, labels, depth_m, self.scene.classes, self._index, self.time_s, moment.world_from_camera[0]
+            )
+
+    def step(self, duration_s: float) -> None:
+        """Follow the scene's script for a while."""
+        self._index += 1
+        self.time_s = round(self.time_s + duration_s, 12)
+
+    def close(self) -> None:
+        self._physics.close()
+        self._renderer.close()
+
+
+def stream(shots: Sequence[Shot], seed: int, count: int, every_s: float | None = None) -> Iterator[tuple[int, Frame]]:
+    """`count` frames of each shot of one scene, with the shot's index. `every_s` is by default the camera's period."""
+    stagings: dict[str, list[int]] = {}
+    for index, shot in enumerate(shots):
+        stagings.setdefault(shot.staging, []).append(index)
+    for alike in stagings.values():
+        for first in range(0, len(alike), _DOMAINS_PER_PASS):
+            indices = alike[first : first + _DOMAINS_PER_PASS]
+            domains = [shots[index].domain.conditions(seed) for index in indices]
+            with closing(Simulation(shots[indices[0]], seed)) as simulation:
+                for _ in range(count):
+                    yield from zip(indices, simulation.observe(domains), strict=True)
+                    simulation.step(every_s or 1 / shots[indices[0]].fps)
+
+
+def frames(
+    world: str | Path | Callable[..., Scene],
+    seed: int = 0,
+    count: int = 100,
+    size: tuple[int, int] | None = None,
+    domain: str | Path | Mapping[str, Any] = "clear",
+    renderer: str = "fast",
+    *,
+    every_s: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    camera: Mapping[str, Any] | None = None,
+    labels: str = "filled",
+    allow_code: bool = False,
+) -> Iterator[Frame]:
+    """Labelled frames along the route through one scene of `world`, `every_s` apart or at the camera's rate.
+
+    `size` is width and height, by default 640x480. `settings` and `camera` change the world's own. With `labels`
+    "filled", small gaps in a crown count as its tree; with "exact" each pixel has the class that its centre's ray meets.
+    """
+    for name, value in (("seed", seed), ("count", count)):
+        if not hasattr(value, "__index__") or value < 0:
+            raise InputError(f"{name} is {value!r}; give a whole number, 0 or more")
+    if every_s is not None and not (math.isfinite(every_s) and 0 < every_s <= MAX_EVERY_S):
+        raise InputError(f"every_s is {every_s!r}; give a time above 0, up to {MAX_EVERY_S}")
+    camera = dict(camera or {}) | ({} if size is None else {"size": size})
+    shots = plan_shots(
+        world, [domain], settings=settings, camera=camera, renderer=renderer, labels=labels, allow_code=allow_code
+    )
+    if len(shots) > 1:
+        raise InputError(f"domain is a sweep of {len(shots)}; give one value in place of each list")
+    return (frame for _, frame in stream(shots, seed, count, every_s))
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from the cache."""
+    next(frames("orchard", count=1, size=(32, 32), domain={"rain_mm_h": 1, "exposure_ms": 5}, settings={"rows": 4}))

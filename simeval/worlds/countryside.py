@@ -1,0 +1,160 @@
+"""What the orchard and the trail share: the land, its colours through the year, its grass, and the horizon."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from scipy.ndimage import map_coordinates
+
+from simeval.geometry import Array, direction, smoothstep
+from simeval.noise import fractal_noise
+from simeval.scene import Layer, Material, Shape, Terrain
+from simeval.settings import Settings
+from simeval.worlds.parts.trees import FORMS, Foliage, tree
+from simeval.worlds.parts.undergrowth import clump
+from simeval.worlds.site import Site
+from simeval.worlds.textures import ground
+
+Rng = np.random.Generator
+Season = Literal["blossom", "summer", "autumn", "winter"]
+_HORIZON_M = 900
+
+
+class Outdoors(Settings):
+    season: Season = "summer"
+    speed_mps: float = Field(1.0, ge=0, le=15)
+    roughness_m: float = Field(0.015, ge=0, le=0.1)
+    grass_height_m: float = Field(0.12, ge=0.03, le=0.6)
+    dryness: float = Field(0.2, ge=0, le=1)
+    puddles: float = Field(0.03, ge=0, le=0.4)
+    obstacles_per_100m: float = Field(12, ge=0, le=100)
+
+
+_LEAVES = {
+    "blossom": ((0.075, 0.135, 0.03), (0.14, 0.2, 0.045)),
+    "summer": ((0.04, 0.075, 0.026), (0.09, 0.135, 0.04)),
+    "autumn": ((0.11, 0.115, 0.03), (0.32, 0.15, 0.035)),
+    "winter": ((0.085, 0.065, 0.05), (0.14, 0.11, 0.085)),
+}
+_EVERGREENS = {
+    "olive": ((0.07, 0.095, 0.055), (0.15, 0.18, 0.115)),
+    "conifer": ((0.022, 0.045, 0.024), (0.05, 0.08, 0.035)),
+}
+_SOILS = ((0.24, 0.19, 0.145), (0.27, 0.2, 0.165), (0.23, 0.215, 0.19), (0.3, 0.255, 0.19), (0.17, 0.135, 0.105))
+_GRAVELS = ((0.25, 0.24, 0.23), (0.3, 0.275, 0.24), (0.19, 0.19, 0.195), (0.28, 0.235, 0.21))
+_STRAW = np.array([0.24, 0.205, 0.11])
+
+
+@dataclass(frozen=True)
+class Palette:
+    """One scene's colours, in its season."""
+
+    season: Season
+    grass: Array
+    soil: Array
+    gravel: Array
+
+    @classmethod
+    def draw(cls, rng: Rng, settings: Outdoors) -> "Palette":
+        dryness = min(
+            1, 0.6 * settings.dryness + {"blossom": -0.05, "summer": 0, "autumn": 0.2, "winter": 0.45}[settings.season]
+        )
+        green = np.array([0.085, 0.14, 0.042]) * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.07, 3))
+        soil, gravel = (rng.choice(colours) * rng.uniform(0.85, 1.15) for colours in (_SOILS, _GRAVELS))
+        return cls(settings.season, green + dryness * (_STRAW - green), soil, gravel)
+
+    def foliage(self, rng: Rng, form: str) -> Foliage:
+        shift, turning = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.07, 3)), rng.random()
+        first, second = np.multiply(_EVERGREENS.get(form, _LEAVES[self.season]), shift)
+        if FORMS[form].evergreen or self.season == "summer":
+            return Foliage((first, second))
+        if self.season == "autumn":
+            return Foliage((first, second * (1, 0.55 + 0.9 * turning, 1)), fullness=0.7)
+        return Foliage((first, second), "bare" if self.season == "winter" else None, 0.75)
+
+    def meadow(self) -> Layer:
+        return Layer("grass", Material(ground.grass()), tuple(self.grass), 2.3)
+
+    def bare(self, kind: str, label: str = "road") -> Layer:
+        """A layer of `dirt`, `gravel` or `earth`."""
+        colour = {"dirt": self.soil, "gravel": self.gravel, "earth": 0.75 * self.soil}[kind]
+        fallen = {"autumn": 700, "winter": 150}.get(self.season, 0) * (4 if kind == "earth" else 1)
+        return Layer(label, Material(ground.soil(kind, fallen)), tuple(colour), 2.6, along_track=True, fraying=110)
+
+    def water(self) -> Layer:
+        return Layer("water", Material(ground.ripples(), gloss=1), tuple(0.3 * self.soil), 1.5, fraying=20)
+
+
+def shape_land(site: Site, rng: Rng, heights: Array, step_m: float, roughness_m: float) -> None:
+    """Set the terrain from a map of heights, with bumps on it, and hills around it out to the horizon."""
+    axes = []
+    for low, high in zip(site.low, site.high, strict=True):
+        core, outer = np.arange(low, high, step_m), np.geomspace(2, _HORIZON_M, 24)
+        axes.append(np.concatenate([low - outer[::-1], core, core[-1] + outer]))
+    x, y = np.meshgrid(*axes)
+    near = map_coordinates(
+        heights, [(y - site.low[1]) / site.texel_m, (x - site.low[0]) / site.texel_m], order=1, mode="nearest"
+    )
+    away = np.hypot(x - np.clip(x, site.low[0], site.high[0]), y - np.clip(y, site.low[1], site.high[1]))
+    ridges = map_coordinates(fractal_noise(rng, (64, 64), 14, 3), [y / 30, x / 30], order=1, mode="grid-wrap")
+    hills = rng.uniform(8, 35) * smoothstep(30, 500, away) * np.maximum(1 + 0.7 * ridges, 0)
+    bumps = roughness_m * fractal_noise(rng, x.shape, 2.5 / step_m, 2, 0.7)
+    site.terrain = Terrain(axes[0], axes[1], near + hills + bumps)
+
+
+def mottle_grass(site: Site, rng: Rng, grassy: Array) -> None:
+    """Lush and dry patches, where the map `grassy` is 1."""
+    site.tint(site.noise(rng, 7, 5, 0.7) * grassy, (1.2, 1.08, 1.1))
+    site.tint(site.noise(rng, 1.2, 3, 0.8) * grassy, 1.12)
+
+
+def sow(
+    site: Site,
+    rng: Rng,
+    palette: Palette,
+    room_m: Array,
+    chance: ArrayLike,
+    height_m: float,
+    kinds: tuple[str, ...] = ("grass", "grass"),
+    label: str = "grass",
+) -> None:
+    """Scatter clumps, smaller where the map `room_m` says that the grass's edge is near."""
+    points = site.scatter(rng, 4.0 if height_m < 0.3 else 2.6, np.where(room_m > 0.08, chance, 0))
+    scale = np.clip(0.3 + 1.6 * site.read(room_m, points), 0, 1) * rng.uniform(0.75, 1.25, len(points))
+    tints = 1.1 * palette.grass * site.tint_at(points) * np.exp(rng.normal(0, 0.08, (len(points), 1)))
+    site.place_among(
+        rng, [clump(rng, kind, height_m, label) for kind in kinds], points, scale, tints, sheltered=1, upright=False
+    )
+
+
+def species(rng: Rng, palette: Palette, forms: tuple[str, ...], label: str = "tree") -> list[Shape]:
+    return [
+        tree(stream, form, palette.foliage(stream, form), label)
+        for stream, form in zip(rng.spawn(len(forms)), forms, strict=True)
+    ]
+
+
+def plant(
+    site: Site,
+    rng: Rng,
+    shapes: list[Shape],
+    points: Array,
+    scales: tuple[float, float],
+    shelter: tuple[float, float] | None,
+) -> None:
+    tints = np.exp(rng.normal(0, 0.15, (len(points), 1)) + rng.normal(0, 0.05, (len(points), 3)))
+    site.place_among(rng, shapes, points, rng.uniform(*scales, len(points)), tints, shelter=shelter, sheltered=0.3)
+
+
+def plant_horizon(site: Site, rng: Rng, trees: list[Shape]) -> None:
+    """Tree lines and woods beyond the mapped ground. The farther trees are larger, and each stands for several."""
+    centre, half = np.add(site.high, site.low) / 2, np.subtract(site.high, site.low) / 2
+    for beyond_m, count, size in ((8, 330, 0.95), (45, 380, 1.2), (130, 420, 1.7), (300, 480, 2.6)):
+        around = rng.uniform(0, 2 * np.pi, count)
+        gaps = fractal_noise(rng, (2, 360), (2, 40), 2)[0, np.degrees(around).astype(int)]
+        heading = direction(around, 0)[:, :2]
+        reach = 1 / np.abs(heading / half).max(1) + beyond_m * rng.uniform(0.6, 1.4, count)
+        points = (centre + heading * reach[:, None])[gaps > (0 if beyond_m < 10 else -0.8)]
+        plant(site, rng, trees, points, (0.6 * size, 1.2 * size), None)

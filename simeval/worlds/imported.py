@@ -1,0 +1,120 @@
+"""Users' own meshes, from glTF or OBJ files, placed in a world with a class."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from simeval.errors import Origin
+from simeval.geometry import Array, direction, pose
+from simeval.scene import Material, Mesh, Placement, Scene, Shape
+from simeval.seeding import array_digest, digest, random_stream
+from simeval.settings import Settings
+from simeval.worlds.meshes import Look, moved, solid, triangles
+from simeval.worlds.textures.canvas import texture
+
+MAX_FILE_BYTES, MAX_TRIANGLES, MAX_PLACED_TRIANGLES = 200_000_000, 1_000_000, 50_000_000
+_SUFFIXES = (".glb", ".gltf", ".obj")
+_ROUTE_S = 40  # copies stand along what the robot covers in this time
+
+
+class MeshTable(Settings):
+    file: str
+    label: str = Field(alias="class", min_length=1)
+    height_m: float | None = Field(None, gt=0, le=200)
+    up: Literal["y", "z"] = "y"
+    count: int = Field(5, ge=1, le=2000)
+    aside_m: tuple[float, float] = (0.7, 1.5)
+    at: tuple[tuple[float, float, float], ...] = Field((), max_length=2000)
+
+
+def check_mesh(table: MeshTable, origin: Origin) -> MeshTable:
+    """The table with its path made absolute, once its file has been read without fault."""
+    path, where = (origin.folder / table.file.replace("\\", "/")).absolute(), origin.at("file")
+    if path.suffix.lower() not in _SUFFIXES:
+        raise where.error(f"is {table.file!r}; give a file that ends in {', '.join(_SUFFIXES)}")
+    if not path.is_file():
+        raise where.error(f"is {table.file!r}, but there is no file {path}; check the path")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise where.error(f"is over the limit of {MAX_FILE_BYTES:,} bytes; simplify the mesh")
+    table = table.model_copy(update={"file": str(path)})
+    try:
+        shape = _load(table)
+    except Exception as error:
+        raise where.error(f"is {path.name!r}, which cannot be read as a mesh ({error}); export it again") from None
+    count = sum(mesh.triangles for mesh in shape.levels[0].meshes)
+    if count > MAX_TRIANGLES or count * (len(table.at) or table.count) > MAX_PLACED_TRIANGLES:
+        limits = f"{MAX_TRIANGLES:,} a mesh and {MAX_PLACED_TRIANGLES:,} over its copies"
+        raise where.error(f"has {count:,} triangles, over the limits of {limits}; simplify it, or place fewer")
+    size = 2 * max(shape.colliders[0].half_size)
+    if table.height_m is None and not 0.005 < size < 50:
+        raise where.error(f"is {size:g} across, which is unlikely to be metres; give height_m")
+    return table
+
+
+def mesh_digest(table: MeshTable) -> str:
+    """Of the mesh as loaded, so that it covers the buffers, materials and pictures that the file refers to."""
+    meshes = _load(table).levels[0].meshes
+    arrays = [array for mesh in meshes for array in (mesh.corners, mesh.normals, mesh.uv, mesh.colours)]
+    arrays += [mesh.material.texture.texels for mesh in meshes if mesh.material.texture]
+    return digest(array_digest(*arrays), table.model_dump(exclude={"file"}))
+
+
+def with_meshes(scene: Scene, tables: tuple[MeshTable, ...], seed: int) -> Scene:
+    for index, table in enumerate(tables):
+        shape = _load(table)
+        x, y, yaw = (
+            np.array(table.at) * (1, 1, np.pi / 180)
+            if table.at
+            else _along_route(scene, table, shape, random_stream(seed, "meshes", index))
+        ).T
+        poses = pose(np.stack([x, y, scene.ground.terrain.height(np.stack([x, y], 1))], 1), yaw)
+        placement = Placement(shape, poses, np.ones((len(x), 3)), np.ones(len(x)))
+        classes = tuple(dict.fromkeys([*scene.classes, table.label]))
+        scene = replace(scene, classes=classes, placements=(*scene.placements, placement))
+    return scene
+
+
+def _along_route(scene: Scene, table: MeshTable, shape: Shape, rng: np.random.Generator) -> Array:
+    """Rows of x, y and yaw, with a gap of `aside_m` between the route and the mesh."""
+    waypoints = [scene.robot.route(time_s) for time_s in rng.uniform(2, _ROUTE_S, table.count)]
+    x, y, heading = np.array([(waypoint.x, waypoint.y, waypoint.yaw) for waypoint in waypoints]).T
+    aside = rng.uniform(*sorted(table.aside_m), table.count) + np.hypot(*shape.colliders[0].half_size[:2])
+    offset = direction(heading + rng.choice([-1, 1], table.count) * np.pi / 2, 0) * aside[:, None]
+    return np.stack([x + offset[:, 0], y + offset[:, 1], rng.uniform(0, 2 * np.pi, table.count)], 1)
+
+
+def _load(table: MeshTable) -> Shape:
+    """Upright, standing on the origin, and scaled."""
+    import trimesh
+
+    parts = [part for part in trimesh.load_scene(Path(table.file)).dump() if len(getattr(part, "faces", ()))]
+    if not parts:
+        raise ValueError("it holds no faces")
+    meshes = moved([_converted(part, table.label) for part in parts], pose(roll=np.pi / 2 if table.up == "y" else 0))
+    box = solid(meshes).colliders[0]
+    if not np.isfinite(box.half_size).all() or (table.height_m and box.half_size[2] < 1e-9):
+        raise ValueError("it has no height, or a corner that is not a number")
+    scale = table.height_m / (2 * box.half_size[2]) if table.height_m else 1
+    return solid(moved(meshes, pose(scale=scale) @ pose(np.array([0, 0, box.half_size[2]]) - box.centre)))
+
+
+def _converted(part: Any, label: str) -> Mesh:
+    corners, smooth = np.asarray(part.triangles), part.vertex_normals[part.faces]
+    flat = part.face_normals[:, None]
+    normals = np.where((smooth * flat).sum(-1, keepdims=True) > 0.85, smooth, flat)  # creases stay sharp
+    if part.visual.kind != "texture":
+        return triangles(Look(label, (part.visual.face_colors[:, :3] / 255) ** 2.2), corners, normals)
+    material = part.visual.material
+    is_gltf = hasattr(material, "baseColorTexture")
+    picture = material.baseColorTexture if is_gltf else material.image
+    colour = np.asarray(material.main_color[:3]) / 255
+    if picture is None or part.visual.uv is None:
+        return triangles(Look(label, colour), corners, normals)
+    texels = (np.asarray(picture.convert("RGB").resize((512, 512)))[::-1] / 255) ** 2.2
+    tint = colour if is_gltf and material.baseColorFactor is not None else np.ones(3)
+    return triangles(
+        Look(label, tint, Material(texture(texels, normalise=False))), corners, normals, part.visual.uv[part.faces]
+    )

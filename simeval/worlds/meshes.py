@@ -1,0 +1,149 @@
+"""Primitives that things are made of, and putting them together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simeval.geometry import Array, transform, unit
+from simeval.scene import Collider, Level, Material, Mesh, Shape
+
+_FIELDS = ("corners", "normals", "uv", "openness", "colours")
+
+
+@dataclass(frozen=True)
+class Look:
+    """A class, a colour and a material, whose texture repeats each `tile_m`."""
+
+    label: str
+    colour: Any = (0.5, 0.5, 0.5)
+    material: Material = Material()
+    tile_m: float = 1.0
+
+
+def _mesh(look: Look, corners: Array, normals: ArrayLike, uv: ArrayLike, openness: ArrayLike, cards: bool) -> Mesh:
+    count = len(corners)
+    shapes = (count, 3, 3), (count, 3, 3), (count, 3, 2), (count, 3), (count, 3)
+    arrays = (
+        np.broadcast_to(np.asarray(values, np.float32), shape)
+        for values, shape in zip((corners, normals, uv, openness, look.colour), shapes, strict=True)
+    )
+    return Mesh(**dict(zip(_FIELDS, arrays, strict=True)), label=look.label, material=look.material, cards=cards)
+
+
+def sheet(look: Look, points: Array, normals: Array, uv: Array, openness: ArrayLike = 1.0) -> Mesh:
+    """Triangles over grids of points (..., rows, columns, 3), wound to face along their normals."""
+    values = np.empty((*points.shape[:-1], 9), np.float32)
+    values[..., :3], values[..., 3:6], values[..., 6:8], values[..., 8] = points, normals, uv, openness
+    low, high = values[..., :-1, :-1, :], values[..., 1:, 1:, :]
+    across, up = values[..., :-1, 1:, :], values[..., 1:, :-1, :]
+    faces = np.stack([low, across, high, low, high, up], -2).reshape(-1, 3, 9)
+    edges = faces[:, 1:, :3] - faces[:, :1, :3]
+    facing = np.einsum("fi,fi->f", np.cross(edges[:, 0], edges[:, 1]), faces[:, 0, 3:6] + faces[:, 2, 3:6])
+    faces[facing < 0] = faces[facing < 0, ::-1]
+    faces = faces[np.abs(facing) > 1e-11]
+    return _mesh(look, faces[..., :3], faces[..., 3:6], faces[..., 6:8], faces[..., 8], cards=False)
+
+
+def triangles(look: Look, corners: Array, normals: ArrayLike | None = None, uv: ArrayLike = 0.0) -> Mesh:
+    """Faces (F, 3, 3) that are seen from both sides, and flat unless `normals` are given."""
+    flat = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))[:, None]
+    return replace(_mesh(look, corners, flat if normals is None else normals, uv, 1.0, cards=False), two_sided=True)
+
+
+def cards(look: Look, feet: Array, across: Array, up: Array, normals: Array, openness: ArrayLike) -> Mesh:
+    """Cut-outs that stand on `feet` (N, 3). The texture's first row is at the foot."""
+    corners = np.stack([feet - across / 2, feet + across / 2, feet - across / 2 + up], 1)
+    return _mesh(look, corners, normals[:, None], [[0, 0], [1, 0], [0, 1]], openness, cards=True)
+
+
+def _unit_box() -> tuple[Array, Array, Array]:
+    normals = np.concatenate([np.eye(3), -np.eye(3)])
+    across = np.array([[0, 1, 0], [-1, 0, 0], [1, 0, 0], [0, -1, 0], [1, 0, 0], [1, 0, 0]])
+    axes = np.stack([across, np.cross(normals, across)], 1)
+    steps = np.stack(np.meshgrid([-1, 1], [-1, 1]), -1)
+    return (normals[:, None, None] + np.einsum("rca,fax->frcx", steps, axes)) / 2, normals, axes
+
+
+_BOX_POINTS, _BOX_NORMALS, _BOX_AXES = _unit_box()
+
+
+def boxes(look: Look, centres: ArrayLike, sizes: ArrayLike) -> Mesh:
+    """One box, or one for each of (N, 3) centres and sizes, along the axes."""
+    middle, size = (np.reshape(values, (-1, 1, 1, 1, 3)) for values in (centres, sizes))
+    points = middle + size * _BOX_POINTS
+    uv = np.einsum("nfrcx,fax->nfrca", points, _BOX_AXES) / look.tile_m
+    return sheet(look, points, _BOX_NORMALS[:, None, None], uv)
+
+
+def tubes(look: Look, spines: ArrayLike, radii: ArrayLike, sides: int = 6, openness: ArrayLike = 1.0) -> Mesh:
+    """Tubes around spines (..., K, 3) with radii (..., K). To close an end, repeat its point with a radius of 0."""
+    spine = np.asarray(spines, float)
+    radius = np.broadcast_to(radii, spine.shape[:-1])
+    chord = unit(spine[..., -1:, :] - spine[..., :1, :])
+    tangent = unit(np.gradient(spine, axis=-2) + 1e-6 * chord)
+    first = unit(np.cross(tangent, np.where(np.abs(chord[..., 2:]) > 0.8, (1, 0, 0), (0, 0, 1))))
+    turn = np.linspace(0, 2 * np.pi, sides + 1)[:, None]
+    outward = first[..., None, :] * np.cos(turn) + np.cross(tangent, first)[..., None, :] * np.sin(turn)
+    steps = np.linalg.norm(np.diff(spine, axis=-2, prepend=spine[..., :1, :]), axis=-1).cumsum(-1)
+    flare = np.gradient(radius, axis=-1)[..., None, None] * tangent[..., None, :]
+    normals = unit(outward * (np.gradient(steps, axis=-1)[..., None, None] + 1e-6) - flare)
+    uv = np.stack(np.broadcast_arrays(turn[:, 0] * radius.max(-1)[..., None, None], steps[..., None]), -1) / look.tile_m
+    return sheet(
+        look, spine[..., None, :] + outward * radius[..., None, None], normals, uv, np.asarray(openness)[..., None]
+    )
+
+
+def rod(look: Look, start: ArrayLike, end: ArrayLike, radius: float, sides: int = 8) -> Mesh:
+    """Closed cylinders between points (..., 3)."""
+    spine = np.stack(np.broadcast_arrays(start, start, start, end, end, end), -2)
+    return tubes(look, spine, np.array([0, 1, 1, 1, 1, 0]) * radius, sides)
+
+
+def sphere_grid(sides: int) -> tuple[Array, Array]:
+    """Points (rows, columns, 3) of a unit sphere, and their longitude and latitude from 0 to 1."""
+    u, v = np.meshgrid(np.linspace(0, 1, sides + 1), np.linspace(0, 1, max(sides // 2, 2) + 1))
+    ring = np.sin(np.pi * v)
+    return np.stack([ring * np.cos(2 * np.pi * u), ring * np.sin(2 * np.pi * u), np.cos(np.pi * v)], -1), np.stack(
+        [u, v], -1
+    )
+
+
+def ellipsoids(look: Look, centres: ArrayLike, radii: ArrayLike, sides: int = 10, squareness: float = 0.0) -> Mesh:
+    """One ellipsoid or many. `squareness`, up to 1, swells them toward rounded boxes."""
+    points, uv = sphere_grid(sides)
+    radius = np.broadcast_to(radii, np.shape(centres)).reshape(-1, 1, 1, 3)
+    swollen, normals = (np.sign(points) * np.abs(points) ** (1 + sign * 0.7 * squareness) for sign in (-1, 1))
+    return sheet(look, np.reshape(centres, (-1, 1, 1, 3)) + swollen * radius, unit(normals / radius), uv)
+
+
+def moved(meshes: Iterable[Mesh], a_from_b: Array) -> list[Mesh]:
+    turn = np.linalg.inv(a_from_b[:3, :3])
+    return [
+        replace(mesh, corners=transform(a_from_b, mesh.corners), normals=unit(mesh.normals @ turn)) for mesh in meshes
+    ]
+
+
+def level(meshes: Iterable[Mesh], pixel_m: float = 0.0) -> Level:
+    """Meshes of the same class and material become one, which draws faster."""
+    groups: dict[tuple[Any, ...], list[Mesh]] = {}
+    for mesh in meshes:
+        groups.setdefault((mesh.label, mesh.material, mesh.cards, mesh.two_sided), []).append(mesh)
+    merged = (
+        replace(
+            group[0],
+            **{name: np.concatenate([getattr(mesh, name) for mesh in group], dtype=np.float32) for name in _FIELDS},
+        )  # type: ignore[arg-type]
+        for group in groups.values()
+    )
+    return Level(tuple(mesh for mesh in merged if len(mesh.corners)), pixel_m)
+
+
+def solid(meshes: Iterable[Mesh]) -> Shape:
+    """A shape of one level of detail, which collides as the box around it."""
+    only = level(meshes)
+    points = np.concatenate([mesh.corners.reshape(-1, 3) for mesh in only.meshes])
+    low, high = points.min(0), points.max(0)
+    return Shape((only,), (Collider("box", tuple(((high - low) / 2).tolist()), tuple(((high + low) / 2).tolist())),))

@@ -1,0 +1,1 @@
+"""The things that worlds are furnished with."""

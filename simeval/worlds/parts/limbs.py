@@ -1,0 +1,68 @@
+"""The skeleton of a plant, grown a generation of limbs at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simeval.geometry import Array, unit
+
+
+@dataclass(frozen=True)
+class Limbs:
+    spines: Array  # (limbs, joints, 3)
+    radii: Array  # (limbs, joints)
+
+    def at(self, limb: Array, along: Array) -> tuple[Array, Array, Array]:
+        """The point, heading and radius at a share `along` of each `limb`."""
+        place = along * (self.spines.shape[1] - 1.0001)
+        joint, rest = place.astype(int), place % 1
+        start, run = self.spines[limb, joint], self.spines[limb, joint + 1] - self.spines[limb, joint]
+        return start + rest[:, None] * run, unit(run), self.radii[limb, joint]
+
+
+def grow(
+    rng: np.random.Generator,
+    feet: ArrayLike,
+    headings: ArrayLike,
+    lengths: ArrayLike,
+    radii: ArrayLike,
+    *,
+    rise: float = 0.0,
+    wander: float = 0.15,
+    taper: float = 0.3,
+    joints: int = 4,
+) -> Limbs:
+    """Limbs that bend up by `rise` (or droop), wander, and thin to `taper` of their first radius."""
+    start = np.reshape(headings, (-1, 1, 3))
+    turns = rng.normal(0, wander, (len(start), joints - 1, 3)) + np.array([0, 0, rise / joints])
+    steps = unit(start + turns.cumsum(1)) * np.reshape(lengths, (-1, 1, 1)) / (joints - 1)
+    spines = np.reshape(feet, (-1, 1, 3)) + np.pad(steps.cumsum(1), ((0, 0), (1, 0), (0, 0)))
+    return Limbs(spines, np.broadcast_to(np.reshape(radii, (-1, 1)) * np.linspace(1, taper, joints), spines.shape[:2]))
+
+
+def branch(
+    rng: np.random.Generator,
+    parents: Limbs,
+    count: int,
+    span: tuple[float, float],
+    angle: float,
+    lengths: tuple[float, float],
+    *,
+    rise: float = 0.0,
+    wander: float = 0.2,
+    thickness: float = 0.55,
+    joints: int = 4,
+) -> Limbs:
+    """`count` limbs from each parent, spiralling over its `span`, from `lengths[0]` low down to `lengths[1]` at the top."""
+    limb, order = np.divmod(np.arange(len(parents.spines) * count), count)
+    share = (order + rng.random(len(limb))) / count
+    feet, along, radii = parents.at(limb, span[0] + share * (span[1] - span[0]))
+    first = unit(np.cross(along, (0.8, 0.6, 0.01)))
+    turn = (2.4 * order + 1.3 * limb + rng.normal(0, 0.35, len(limb)))[:, None]
+    lean = angle * rng.uniform(0.75, 1.2, (len(limb), 1))
+    headings = along * np.cos(lean) + (first * np.cos(turn) + np.cross(along, first) * np.sin(turn)) * np.sin(lean)
+    length = (lengths[0] + share * (lengths[1] - lengths[0])) * rng.uniform(0.7, 1.2, len(limb))
+    return grow(
+        rng, feet, headings, length, np.maximum(radii * thickness, 0.005), rise=rise, wander=wander, joints=joints
+    )

@@ -1,0 +1,78 @@
+"""The RoboCup Humanoid League pitch, in a hall, with a robot that tours it and watches the ball."""
+
+from functools import partial
+
+import numpy as np
+
+from simeval.geometry import Array, pose
+from simeval.labels import PITCH
+from simeval.scene import Body, Collider, Material, Robot, Scene, Shape
+from simeval.seeding import random_stream
+from simeval.worlds.meshes import Look, ellipsoids, level
+from simeval.worlds.parts import figures
+from simeval.worlds.pitch import field, hall
+from simeval.worlds.pitch.play import Play, tour
+from simeval.worlds.pitch.rules import LEAGUES, League, PitchSettings
+from simeval.worlds.route import Loop
+from simeval.worlds.site import Site
+from simeval.worlds.textures.things import ball
+
+__all__ = ["PitchSettings", "build"]
+
+Rng = np.random.Generator
+_INKS = ((0.02, 0.02, 0.025), (0.03, 0.03, 0.04), (0.02, 0.06, 0.35), (0.55, 0.03, 0.02), (0.1, 0.1, 0.11))
+_TRIMS = ((0.25, 0.25, 0.27), (0.8, 0.3, 0.02), (0.03, 0.3, 0.55), (0.6, 0.45, 0.08), (0.6, 0.04, 0.04))
+
+
+def build(settings: PitchSettings, seed: int) -> Scene:
+    rng, league = partial(random_stream, seed, "pitch"), LEAGUES[settings.league]
+    site = field.lay_out(rng("field"), league, settings)
+    field.put_up_goals(site, rng("goals"), league)
+    hall.build_around(site, rng("hall"), league, settings)
+    loop = tour(rng("tour"), league)
+    blockers, walkers = _field_teams(site, rng("teams"), league, settings, loop)
+    play = Play(rng("play"), league, loop, settings.speed_mps, blockers)
+    first_pose = pose((*play.places[-1], league.ball_radius_m), *rng("spin").uniform(0, 7, 3))
+    rolling = Body(
+        _ball(rng("ball"), league, settings), lambda _: first_pose, league.ball_kg, play.places, play.every_s
+    )
+    own = figures.own_body(figures.humanoid(rng("own"), 0))
+    robot = Robot(play.waypoint, (0.25 * league.robot_m, 0.3 * league.robot_m), own)
+    return Scene(PITCH, "background", *site.finish(), robot, (rolling, *walkers), indoor=True)
+
+
+def _ball(rng: Rng, league: League, settings: PitchSettings) -> Shape:
+    print_ = ball(rng, settings.ball, np.array([rng.choice(_INKS), rng.choice(_TRIMS)]))
+    look, radius = Look("ball", np.full(3, rng.uniform(0.68, 0.82)), Material(print_, 0.5)), league.ball_radius_m
+    return Shape((level([ellipsoids(look, (0, 0, 0), radius, 40)]),), (Collider("sphere", (radius,) * 3),))
+
+
+def _field_teams(site: Site, rng: Rng, league: League, settings: PitchSettings, loop: Loop) -> tuple[Array, list[Body]]:
+    """Robots and referees, off the tour and apart. Returns where those that stay put are, and the bodies that walk."""
+    spots = rng.uniform(-1, 1, (400, 2)) * (league.half_size + 0.3)
+    room = np.linalg.norm(spots[:, None] - loop.points, axis=2).min(1)
+    taken, walkers = [], []
+    for index in range(settings.robots + settings.referees):
+        is_robot, walks = index < settings.robots, index in (1, 4) and index < settings.robots
+        needed = league.robot_m * (1.3 if walks else 0.9)
+        free = np.flatnonzero(room > needed)
+        if not len(free):
+            break
+        spot = spots[free[0]]
+        room = np.minimum(room, np.linalg.norm(spots - spot, axis=1) - (0.5 * league.robot_m if walks else 0))
+        figure = figures.humanoid(rng, index % 2) if is_robot else figures.person(rng, "background", rng.random() < 0.6)
+        height_m = league.robot_m * rng.uniform(0.8, 1.2) if is_robot else rng.uniform(1.6, 1.9)
+        if walks:
+            path = partial(_circling, spot, 0.55 * league.robot_m, rng.uniform(0, 7), height_m)
+            walkers += figures.walking(rng, figure, path, 3.0)
+        else:
+            shape = figures.standing(rng, figure, rng.uniform(0.2, 0.6) if is_robot else 0.05)
+            site.place(shape, spot, rng.uniform(0, 7), height_m, shelter=(0.14, 0.5), sheltered=0)
+            taken.append(spot)
+    return np.reshape(taken, (-1, 2)), walkers
+
+
+def _circling(centre: Array, radius_m: float, phase: float, height_m: float, time_s: float) -> Array:
+    angle = phase + 0.35 * time_s
+    place = (centre[0] + radius_m * np.cos(angle), centre[1] + radius_m * np.sin(angle), 0)
+    return pose(place, angle + np.pi / 2, scale=height_m)

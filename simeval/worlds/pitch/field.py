@@ -1,0 +1,84 @@
+"""The turf, its lines and the goals."""
+
+import numpy as np
+
+from simeval.geometry import smoothstep
+from simeval.scene import Collider, Layer, Material, Shape
+from simeval.worlds.meshes import Look, boxes, level, rod, tubes
+from simeval.worlds.pitch.rules import BORDER_M, GOAL_DEPTH_M, GOAL_WIDTH_M, LINE_M, League, PitchSettings
+from simeval.worlds.site import Site
+from simeval.worlds.textures.ground import turf
+from simeval.worlds.textures.things import mottled
+
+Rng = np.random.Generator
+_GREENS = ((0.05, 0.16, 0.022), (0.075, 0.17, 0.025), (0.03, 0.14, 0.04), (0.06, 0.14, 0.04), (0.04, 0.15, 0.02))
+_FLOORS = ((0.2, 0.2, 0.2), (0.07, 0.07, 0.08), (0.36, 0.25, 0.13), (0.06, 0.1, 0.22), (0.33, 0.33, 0.31))
+_NETS = ((0.02, 0.02, 0.02), (0.15, 0.15, 0.16), (0.03, 0.06, 0.25), (0.35, 0.1, 0.02))
+_LINE_EDGE_M = 0.03
+
+
+def lay_out(rng: Rng, league: League, settings: PitchSettings) -> Site:
+    reach_x, reach_y = (league.half_size + BORDER_M).tolist()
+    floor = Layer("background", Material(mottled(0.1), 0.35), tuple(rng.choice(_FLOORS)))
+    site = Site((-reach_x - 0.1, -reach_y - 0.1), (reach_x + 0.1, reach_y + 0.1), league.size[0] / 720, floor)
+    green = rng.choice(_GREENS) * np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 3))
+    on_turf = np.minimum(reach_x - np.abs(site.x), reach_y - np.abs(site.y))
+    site.cover(Layer("field", Material(turf(), 0.04), tuple(green), 1.7), on_turf, 0.05)
+
+    inside = LINE_M / 2 - np.abs(np.hypot(site.x, site.y) - (league.circle_m - LINE_M) / 2)
+    for ends in league.lines():
+        (x, y), (half_x, half_y) = ends.mean(0).tolist(), (np.ptp(ends, axis=0) / 2 + LINE_M / 2).tolist()
+        across, down = half_x - np.abs(site.x[0] - x), half_y - np.abs(site.y[:, 0] - y)
+        window = np.ix_(down > -_LINE_EDGE_M, across > -_LINE_EDGE_M)
+        inside[window] = np.maximum(inside[window], np.minimum(down[window[0]], across[window[1]]))
+    # Worn paint lets the turf through, but the line is still labelled whole.
+    thinning = settings.line_wear * smoothstep(-1.5, 1.5, site.noise(rng, 0.7, 5, 0.8))
+    paint = green + (0.74 - green) * (1 - 0.7 * settings.line_wear)
+    line = Layer("line", Material(turf()), tuple(paint), 1.7, fraying=30 + 90 * settings.line_wear)
+    site.cover(line, np.minimum(inside, _LINE_EDGE_M * (1 - 0.8 * thinning)), _LINE_EDGE_M)
+
+    roll_m, grassy = rng.choice([2.0, 4.0]), smoothstep(-0.02, 0.02, on_turf)
+    lie_of_pile = rng.normal(0, 0.6, 16).astype(np.float32)[(site.x // roll_m).astype(int)]
+    site.tint(grassy * (lie_of_pile + (0.5 + 1.5 * settings.turf_wear) * site.noise(rng, 2, 6, 0.8)), (1.1, 1.07, 1.08))
+    trodden = smoothstep(0.8, 2.2, site.noise(rng, 1.2, 4, 0.7))
+    site.tint(grassy * settings.turf_wear * trodden, (1.7, 1.2, 1.8))
+    return site
+
+
+def put_up_goals(site: Site, rng: Rng, league: League) -> None:
+    radius, height = rng.uniform(0.04, 0.06), league.goal_height_m
+    white = Look("goalpost", np.full(3, rng.uniform(0.7, 0.82)), Material(mottled(0.03), 0.4))
+    side, top, back = GOAL_WIDTH_M / 2 + radius, height + radius, GOAL_DEPTH_M
+    if rng.random() < 0.6:
+        frame = [
+            rod(
+                white,
+                [(0, -side, 0), (0, side, 0), (0, -side, top)],
+                [(0, -side, top + radius), (0, side, top + radius), (0, side, top)],
+                radius,
+                14,
+            )
+        ]
+    else:
+        posts = boxes(white, [(0, -side, height / 2), (0, side, height / 2)], (2 * radius, 2 * radius, height))
+        frame = [posts, boxes(white, (0, 0, top), (2 * radius, 2 * (side + radius), 2 * radius))]
+
+    net = Look("background", rng.choice(_NETS))
+    stays = [[(0.1, y, z), (back, y, z)] for y in (-side, side) for z in (0.02, top)]
+    stays += [[(back, y, 0), (back, y, top)] for y in (-side, side)] + [
+        [(back, -side, z), (back, side, z)] for z in (0.02, top)
+    ]
+    mesh_m = rng.uniform(0.06, 0.1)
+    hoops = [
+        [(0.05, -side, z), (back, -side, z), (back, side, z), (0.05, side, z)] for z in np.arange(mesh_m, top, mesh_m)
+    ]
+    strings = [[hoop[i], hoop[i + 1]] for hoop in hoops for i in range(3)]
+    strings += [[(back, y, 0), (back, y, top)] for y in np.arange(-side, side, mesh_m)]
+    strings += [[(0.05, y, top), (back, y, top)] for y in np.arange(-side, side, mesh_m)]
+    strings += [[(x, y, 0), (x, y, top)] for x in np.arange(0.1, back, mesh_m) for y in (-side, side)]
+    colliders = [Collider("cylinder", (radius, radius, height / 2), (0, y, height / 2)) for y in (-side, side)]
+    colliders.append(Collider("box", (0.02, side, height / 2), (back, 0, height / 2)))
+    goal = Shape((level([*frame, tubes(net, stays, 0.014)]),), tuple(colliders))
+    places = np.outer([1, -1], (league.size[0] / 2 - LINE_M + radius, 0))
+    for shape in (goal, Shape((level([tubes(net, strings, 0.002, 3)]),), shadow="none")):
+        site.place(shape, places, [0, np.pi])

@@ -1,0 +1,1 @@
+"""Procedural textures. Most are the same in every scene, which colours them, so each is painted once a process."""

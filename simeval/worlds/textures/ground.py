@@ -1,0 +1,80 @@
+"""Textures of the ground, each about two metres square. Those of tracks are streaked along their first axis."""
+
+from functools import cache
+
+import numpy as np
+
+from simeval.geometry import Array
+from simeval.noise import fractal_noise
+from simeval.scene import Texture
+from simeval.seeding import random_stream
+from simeval.worlds.textures.canvas import blurred, draw, laid, leaf_outline, repeated, slopes, texture
+
+_SIZE = 512
+_SQUARE = (_SIZE, _SIZE)
+
+
+def _scattered(rng: np.random.Generator, count: int, density: Array | None = None) -> Array:
+    places = rng.uniform(0, _SIZE, (count, 2))
+    return places if density is None else places[rng.normal(0, 0.7, count) < density[tuple(places.astype(int).T[::-1])]]
+
+
+@cache
+def grass() -> Texture:
+    rng, canvas = random_stream(0, "grass"), np.full((*_SQUARE, 4), (0.45, 0.3, 0.45, -0.6), np.float32)
+    clumps, dryness = fractal_noise(rng, _SQUARE, 48, 3, 0.8), fractal_noise(rng, _SQUARE, 90, 4, 0.8)
+    for batch in range(44):
+        is_dry = batch % 5 == 0
+        places = _scattered(rng, 900, dryness - 0.4 if is_dry else clumps + 0.8 - batch / 40)
+        lines = laid([[0, 0], [0, 1]], places, rng.uniform(0, 7, len(places)), rng.uniform(4, 15, len(places)))
+        tone = np.exp(rng.normal(0, 0.3) + batch / 50) * np.array((1.9, 1.35, 1.9) if is_dry else (1, 1, 1))
+        draw(canvas, repeated(lines, _SIZE), (*tone, rng.normal(0, 0.3)), 1)
+    return texture(canvas[..., :3] * np.exp(0.12 * clumps)[..., None], 0.8 * canvas[..., 3] + 0.2 * clumps)
+
+
+@cache
+def turf() -> Texture:
+    """Artificial grass: even, with a fine grain."""
+    rng = random_stream(0, "turf")
+    grain, tufts = fractal_noise(rng, _SQUARE, 4, 2, 1.0), fractal_noise(rng, _SQUARE, 30, 3, 0.9)
+    colour = np.exp(0.26 * grain + 0.08 * tufts)[..., None] ** np.array([1.15, 0.9, 1.2], np.float32)
+    return texture(colour, 0.3 * grain + 0.12 * tufts)
+
+
+def _strew_leaves(rng: np.random.Generator, canvas: Array, count: int, density: Array) -> None:
+    for _ in range(24):
+        places = _scattered(rng, count // 12, density)
+        outlines = laid(leaf_outline(0.7), places, rng.uniform(0, 7, len(places)), rng.uniform(8, 17, len(places)))
+        colour = np.exp(rng.normal(0.3, 0.45)) * np.array([1.7, 1, 0.62]) ** rng.uniform(0.3, 1.3)
+        draw(canvas, repeated(outlines, _SIZE), (*colour, rng.uniform(0.4, 1.2)))
+
+
+@cache
+def soil(kind: str, leaves: int = 0) -> Texture:
+    """Packed `dirt`, `gravel`, or loose `earth`, strewn with about that many fallen leaves."""
+    rng = random_stream(0, "soil", kind)
+    streaks = fractal_noise(rng, _SQUARE, (50, 500), 5, 0.75) * (0.3 if kind == "earth" else 1)
+    lumps, grit = fractal_noise(rng, _SQUARE, 50, 5, 0.75), fractal_noise(rng, _SQUARE, 3, 2, 1.0)
+    canvas = np.empty((*_SQUARE, 4), np.float32)
+    canvas[..., :3] = np.exp(0.13 * streaks + 0.1 * lumps + 0.11 * grit)[..., None]
+    canvas[..., 3] = (0.7 if kind == "earth" else 0.3) * lumps + 0.2 * streaks + 0.08 * grit
+    loose = 0.8 * fractal_noise(rng, _SQUARE, (90, 400), 3) - 0.4 * streaks
+    for width, count in zip(
+        (1, 2, 4, 8), (3000, 1500, 260, 20) if kind == "gravel" else (700, 220, 40, 5), strict=True
+    ):
+        for _ in range(8):
+            places = _scattered(rng, count, loose)
+            stones = laid([[0, 0], [0, 1]], places, rng.uniform(0, 7, len(places)), rng.uniform(0, width, len(places)))
+            colour = np.exp(rng.normal(0.12, 0.35) + rng.normal(0, 0.04, 3))
+            draw(canvas, repeated(stones, _SIZE), (*colour, 0.5 + 0.12 * width), width)
+    if leaves:
+        _strew_leaves(rng, canvas, leaves, loose)
+    heights = blurred(canvas[..., 3], 0.7)
+    crevices = np.clip(1 + 0.9 * np.minimum(heights - blurred(heights, 2.5), 0.1), 0.25, 2)
+    return texture(canvas[..., :3] * crevices[..., None], 0.7 * slopes(heights))
+
+
+@cache
+def ripples() -> Texture:
+    rng = random_stream(0, "ripples")
+    return texture(np.exp(0.15 * fractal_noise(rng, (128, 128), 40)), 0.3 * fractal_noise(rng, (128, 128), 10, 2))
