@@ -1,5 +1,6 @@
 """A gate: a bound that a suite sets on a figure. Gates decide the exit code."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -73,4 +74,4 @@ class Gate(Settings):
 
 def domain_names(domain: str) -> set[str]:
     """What a gate may call a domain: `fog visibility_m=30` also answers to `fog`."""
-    return {domain, " ".join(word for word in domain.split() if "=" not in word)}
+    return {domain, re.split(r" \w+=", domain)[0]}

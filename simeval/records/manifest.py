@@ -16,7 +16,6 @@ class ScenarioEntry(Stored):
     about: str
     classes: tuple[str, ...]
     domains: tuple[str, ...]
-    deadline_ms: float | None
     matchings: dict[str, Matching]
     notes: tuple[str, ...] = ()
 
@@ -40,6 +39,7 @@ class Cell(Stored):
     device: str
     records: tuple[str, ...]
     trace: str | None
+    deadline_ms: float | None
 
 
 class Manifest(Stored):

@@ -59,7 +59,8 @@ def latency_plot(latencies: Mapping[str, Latency]) -> bytes:
         heights, first = np.arange(len(latencies)), next(iter(latencies.values()))
         axes.plot([each.p99_ms for each in latencies.values()], heights, "|", color="#1c2430", ms=13, label="entry")
         if first.deadline_ms:
-            axes.axvline(first.deadline_ms, color="#b3261e", linestyle="--", linewidth=1.2, label="entry")
+            deadlines = np.array([each.deadline_ms for each in latencies.values()])
+            axes.vlines(deadlines, heights - 0.5, heights + 0.5, color="#b3261e", linestyle="--", label="entry")
         start = np.zeros(len(latencies))
         for stage, colour in zip(first.stages_ms, cycle(("#56b4e9", "#0072b2", "#e69f00")), strict=False):
             widths = [each.stages_ms[stage] for each in latencies.values()]

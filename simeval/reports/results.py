@@ -74,6 +74,6 @@ def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry) -> Row:
         ball_iou=scores.iou.get(BALL),
         iou=scores.iou,
         left_out=matching.left_out(scenario.classes),
-        latency=latency_from(trace.source, trace.stages_ms, scenario.deadline_ms) if trace else None,
+        latency=latency_from(trace.source, trace.stages_ms, cell.deadline_ms) if trace else None,
     )
     return Row(result, cell, records, counts)

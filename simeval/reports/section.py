@@ -23,9 +23,15 @@ class Section:
 
     @property
     def latencies(self) -> dict[str, Latency]:
-        """A model has one trace a scenario, whatever the domain."""
-        first = {model: rows[self.scenario.domains[0]].result.latency for model, rows in self.rows.items()}
-        return {model: latency for model, latency in first.items() if latency}
+        """By model, and also by domain where one changes the camera's size or rate."""
+        found = {}
+        for model, rows in self.rows.items():
+            seen: list[Latency] = []
+            for domain, row in rows.items():
+                if (latency := row.result.latency) and latency not in seen:
+                    found[f"{model}, {domain}" if seen else model] = latency
+                    seen.append(latency)
+        return found
 
     @property
     def telling_domains(self) -> list[str]:

@@ -33,15 +33,15 @@ def print_run(run: Run, console: Console) -> None:
 def _table(scenario: str, results: list[Result]) -> Table:
     with_ball = any(result.ball_iou is not None for result in results)
     table = Table(title=Text(scenario, "bold"), title_justify="left", box=box.SIMPLE_HEAD, padding=0, pad_edge=False)
-    for name in ("model", "domain"):
-        table.add_column(name, overflow="fold")
+    table.add_column("model and domain", overflow="fold")
     for name in ("frames", "ball IoU" if with_ball else "mAcc", "mIoU", "aAcc", "p50 ms", "late"):
         table.add_column(f" {name}", justify="right", no_wrap=True, min_width=7)
     for model in dict.fromkeys(result.model for result in results):
-        for index, result in enumerate(each for each in results if each.model == model):
+        table.add_row(Text(model, "bold"))
+        for result in (each for each in results if each.model == model):
             scores = (result.ball_iou if with_ball else result.macc, result.miou, result.aacc)
             latency = result.latency
             times = (milliseconds(latency.p50_ms), percent(latency.miss_rate)) if latency else (UNDEFINED, UNDEFINED)
-            cells = ("" if index else model, result.domain, f"{result.frames:,}", *map(figure, scores), *times)
+            cells = (f"  {result.domain}", f"{result.frames:,}", *map(figure, scores), *times)
             table.add_row(*map(Text, cells), style="yellow" if result.missing_episodes else None)
     return table

@@ -8,7 +8,7 @@ from pathlib import Path
 from simeval.gates import Gate
 from simeval.records.manifest import Manifest
 from simeval.records.record import Failure
-from simeval.reports.figures import figure
+from simeval.reports.figures import figure, milliseconds
 from simeval.reports.results import Result, Row
 
 _NOT_RUN = Failure(blame="process", message="the run stopped before its end; the same command resumes it")
@@ -90,8 +90,8 @@ def judge(gate: Gate, results: Sequence[Result], true_classes: Mapping[str, Sequ
         return -float("inf") if value is None or result.missing_episodes else gate.margin(value)
 
     worst, failed = min(chosen, key=margin), sum(margin(each) < 0 for each in chosen)
-    value = _value(gate, worst)
-    found = "missing episodes" if worst.missing_episodes else "no figure" if value is None else figure(value)
+    value, spell = _value(gate, worst), milliseconds if gate.metric.endswith("_ms") else figure
+    found = "missing episodes" if worst.missing_episodes else "no figure" if value is None else spell(value)
     detail = f"worst: {found} for {worst.model} on {worst.scenario}, {worst.domain}"
     return GateResult(gate.title, not failed, len(chosen), failed, detail)
 

@@ -3,13 +3,15 @@
 import platform
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
+from itertools import product
 from pathlib import Path
 
 from simeval import datasets, episode, metrics
 from simeval.datasets.dataset import Dataset
 from simeval.devices.host import HOST, describe_host
 from simeval.episode.jobs import Scoring, Timing, Wanted
-from simeval.episode.sources import episodes_of
+from simeval.episode.sources import Episode, episodes_of
 from simeval.models.model import Model
 from simeval.records.manifest import Cell, Manifest, ModelEntry, ScenarioEntry
 from simeval.seeding import digest, file_digest
@@ -25,37 +27,27 @@ class Plan:
 
 
 def plan_run(suite: Suite) -> Plan:
-    code, host = _counting_code(), describe_host()
-    entries, cells, scorings = [], [], []
-    timings: dict[str, Timing] = {}
+    entries, cells, timings, scorings = [], [], {}, []
     for scenario in suite.scenarios:
         models = [model for model in suite.models if scenario.matching(model).meaningful]
+        pairs = list(product(range(len(scenario.domains)), models))
+        jobs = [_scoring(each, scenario, pairs) for each in episodes_of(scenario, suite.seed)] if models else []
         entries.append(_entry(scenario, models))
-        traces = {
-            m.name: Timing(digest(m.fingerprint, scenario.size, host, platform.node()), m, scenario.size)
-            for m in models
-            if m.weights
-        }
-        timings.update({timing.key: timing for timing in traces.values()})
-
-        pairs = [(domain, model) for domain in range(len(scenario.domains)) for model in models]
-        jobs = []
-        for each in episodes_of(scenario, suite.seed) if models else ():
-            views = each.views()
-            wanted = (Wanted(digest(views[domain], model.fingerprint, code), domain, model) for domain, model in pairs)
-            jobs.append(Scoring(each, scenario.classes, tuple(wanted)))
         scorings += jobs
-        cells += [
-            Cell(
+        for index, (domain, model) in enumerate(pairs):
+            timing = _timing(model, scenario.sizes[domain])
+            if timing:
+                timings[timing.key] = timing
+            cell = Cell(
                 scenario=scenario.name,
                 domain=scenario.domains[domain],
                 model=model.name,
                 device=HOST,
                 records=tuple(job.wanted[index].key for job in jobs),
-                trace=traces[model.name].key if model.name in traces else None,
+                trace=timing.key if timing else None,
+                deadline_ms=scenario.deadlines_ms[domain],
             )
-            for index, (domain, model) in enumerate(pairs)
-        ]
+            cells.append(cell)
     manifest = Manifest(
         name=suite.name,
         source=suite.source,
@@ -65,10 +57,22 @@ def plan_run(suite: Suite) -> Plan:
         models=tuple(map(_model_entry, suite.models)),
         gates=suite.gates,
         cells=tuple(cells),
-        host=host,
+        host=describe_host(),
         started=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
     )
     return Plan(manifest, list(timings.values()), scorings)
+
+
+def _scoring(each: Episode, scenario: Scenario, pairs: list[tuple[int, Model]]) -> Scoring:
+    views, code = each.views(), _counting_code()
+    wanted = (Wanted(digest(views[domain], model.fingerprint, code), domain, model) for domain, model in pairs)
+    return Scoring(each, scenario.classes, tuple(wanted))
+
+
+def _timing(model: Model, size: tuple[int, int]) -> Timing | None:
+    """Reference models compute nothing, so are not timed. Another computer times the rest again."""
+    key = digest(model.fingerprint, size, describe_host(), platform.node())
+    return Timing(key, model, size) if model.weights else None
 
 
 def _entry(scenario: Scenario, models: list[Model]) -> ScenarioEntry:
@@ -77,7 +81,6 @@ def _entry(scenario: Scenario, models: list[Model]) -> ScenarioEntry:
         about=scenario.about,
         classes=scenario.classes,
         domains=scenario.domains,
-        deadline_ms=scenario.deadline_ms,
         matchings={model.name: scenario.matching(model) for model in models},
         notes=scenario.source.notes if isinstance(scenario.source, Dataset) else (),
     )
@@ -93,6 +96,7 @@ def _model_entry(model: Model) -> ModelEntry:
     )
 
 
+@cache
 def _counting_code() -> str:
     """A hash of the code between frames and records, so that a changed simeval never reuses an old count."""
     folders = [Path(package.__file__ or "").parent for package in (datasets, episode, metrics)]

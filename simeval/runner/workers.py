@@ -18,6 +18,9 @@ MAX_WORKERS = 512
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
+_BYTES_A_WORKER = 1_000_000_000
+# loky restarts a worker that has grown by this much since its first job. One that only timed a model has far to grow.
+_LEAK_LIMIT = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(4 * _BYTES_A_WORKER)}
 
 Job = TypeVar("Job", bound=Callable[[], Any])
 Died = loky.BrokenProcessPool
@@ -30,10 +33,10 @@ class Workers:
     """
 
     def __init__(self, count: int | None = None) -> None:
-        """By default, as many as the cores that this process may use, a container's quota included."""
+        """By default, one for each core that this process may use (a container's quota counts), as memory allows."""
         if count is not None and not (isinstance(count, int) and 1 <= count <= MAX_WORKERS):
             raise Origin(key="workers").error(f"is {count!r}; give a whole number from 1 to {MAX_WORKERS}")
-        self.count = count or loky.cpu_count()
+        self.count = count or max(1, min(loky.cpu_count(), psutil.virtual_memory().available // _BYTES_A_WORKER))
         self._idle: list[loky.ProcessPoolExecutor] = []
         self._busy: dict[Future[Any], tuple[loky.ProcessPoolExecutor, Any]] = {}
 
@@ -66,7 +69,7 @@ class Workers:
 
 
 def _start() -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(1, initializer=_settle, initargs=(os.getpid(),), env=_ONE_THREAD)
+    return loky.ProcessPoolExecutor(1, initializer=_settle, initargs=(os.getpid(),), env=_ONE_THREAD | _LEAK_LIMIT)
 
 
 def _settle(runner_pid: int) -> None:

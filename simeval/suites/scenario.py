@@ -28,15 +28,15 @@ class Scenes:
 
 @dataclass(frozen=True)
 class Scenario:
-    """`size` is the image's width and height that models are timed at."""
+    """`sizes` (width, height) and `deadlines_ms` go by domain, since a domain may change the camera."""
 
     name: str
     source: Scenes | Dataset
     about: str
     classes: tuple[str, ...]
     domains: tuple[str, ...]
-    size: tuple[int, int]
-    deadline_ms: float | None
+    sizes: tuple[tuple[int, int], ...]
+    deadlines_ms: tuple[float | None, ...]
     merge: Groups
 
     def matching(self, model: Model) -> Matching:
@@ -74,8 +74,8 @@ def _of_world(table: WorldTable, origin: Origin, allow_code: bool) -> Scenario:
         ),
         classes=first.classes,
         domains=tuple(shot.name for shot in shots),
-        size=first.size,
-        deadline_ms=table.deadline_ms or 1000 / first.fps,
+        sizes=tuple(shot.size for shot in shots),
+        deadlines_ms=tuple(table.deadline_ms or 1000 / shot.fps for shot in shots),
         merge=table.merge,
     )
 
@@ -92,7 +92,7 @@ def _of_data(table: DataTable, origin: Origin) -> Scenario:
         about=f"Data set {table.data} ({dataset.format}). Images: {len(dataset.samples):,}.",
         classes=dataset.classes,
         domains=(dataset.domain,),
-        size=size,
-        deadline_ms=table.deadline_ms,
+        sizes=(size,),
+        deadlines_ms=(table.deadline_ms,),
         merge=table.merge,
     )

@@ -48,6 +48,18 @@ def test_a_record_depends_on_neither_the_order_of_episodes_nor_its_company(write
     assert len(together) == 10
 
 
+def test_a_domain_that_changes_the_camera_has_its_own_timing_and_deadline(write_suite):
+    domains = '["clear", "dim", { name = "small", camera = { size = [64, 48], fps = 10 } }]'
+    suite = write_suite(f'[[scenario]]\nworld = "pitch"\ncamera.fps = 20\ndomains = {domains}')
+    plan = plan_run(load_suite(suite, Overrides(["lut-ball"])))
+    sizes = {timing.key: timing.size for timing in plan.timings}
+    assert [(sizes[cell.trace], cell.deadline_ms) for cell in plan.manifest.cells] == [
+        ((640, 480), 50),
+        ((640, 480), 50),
+        ((64, 48), 100),
+    ]
+
+
 def test_render_draws_a_runs_scene_again_and_score_gives_it_the_same_figures(write_suite, cli, tmp_path):
     suite = write_suite(
         '[[scenario]]\nworld = "orchard"\nscenes = 1\nframes = 3\ndomains = "fog"\ncamera.size = [96, 64]'

@@ -39,7 +39,7 @@ def test_paths_in_a_file_are_relative_to_it_and_others_to_the_caller(write_suite
 
 def test_a_worlds_deadline_is_its_cameras_period_unless_given(write_suite):
     def deadline(keys):
-        return load_suite(write_suite(WORLD + keys), Overrides()).scenarios[0].deadline_ms
+        return load_suite(write_suite(WORLD + keys), Overrides()).scenarios[0].deadlines_ms[0]
 
     assert (deadline("camera.fps = 20"), deadline("deadline_ms = 12")) == (50, 12)
 
