@@ -48,7 +48,7 @@ def execute(plan: Plan, folder: RunFolder, workers: Workers, console: Console) -
 def prepare_renderer(episodes: Iterable[Episode], workers: Workers, console: Console) -> None:
     """Have one worker compile the kernels, if any episode needs them, so that the others find them in the cache."""
     if any(isinstance(episode, SceneEpisode) for episode in episodes):
-        with status(console, "Loading the renderer (the first time ever, compiling it takes about half a minute)"):
+        with status(console, "Loading the renderer (the first time ever, compiling it can take half a minute)"):
             workers.call(_warm_up)
 
 
