@@ -46,6 +46,7 @@ class Conditions(Settings):
     tint: float = Field(0, ge=-1, le=1)
     saturation: float = Field(1, ge=0, le=3)
     contrast: float = Field(1, ge=0.3, le=3)
+    sharpening: float = Field(0, ge=0, le=2)
     full_well_e: float = Field(10_000, ge=50, le=10_000_000)
     read_noise_e: float = Field(3, ge=0, le=500)
     defocus_deg: float = Field(0, ge=0, le=5)

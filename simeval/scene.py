@@ -114,6 +114,7 @@ class Layer:
     """One kind of ground. Its texture repeats each `tile_m`, along the track if `along_track`, else along x and y.
 
     `fraying` is how far its look, though never its label, strays over its edge, in units of its cover channel.
+    A layer that `is_paint` only recolours the one beneath it.
     """
 
     label: str
@@ -122,6 +123,7 @@ class Layer:
     tile_m: float = 2.0
     along_track: bool = False
     fraying: float = 0.0
+    is_paint: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from simeval.kernels.lanes import FLOATS, I32, INTS, LANES, MASK, LaneType, call_llvm, shuffle, widen
+from simeval.kernels.lanes import FLOATS, I32, INTS, LANES, LaneType, call_llvm, shuffle, widen
 
 SIDE = 4  # a block of pixels is SIDE x SIDE, one to a lane
+_I64 = ir.IntType(64)
 
 
 def _lanes_of(array: types.Array) -> LaneType:
@@ -72,25 +73,28 @@ def store_block(typing: Any, array: types.Array, start: types.Type, stride: type
     return types.void(array, types.int64, types.int64, lanes), emit
 
 
-def _emit_gather(context: Any, builder: Any, signature: Any, values: Any, element: ir.Type, name: str) -> Any:
-    """Indices are held inside the array, so that a lane whose result is unused may hold anything."""
+def _emit_gather(context: Any, builder: Any, signature: Any, values: Any, element: ir.Type) -> Any:
+    """Sixteen plain loads, which run no slower than the CPUs' own gather instructions.
+
+    Indices are held inside the array, so that a lane whose result is unused may hold anything.
+    """
     array = context.make_array(signature.args[0])(context, builder, values[0])
-    words = 2 if name == "i64" else 1
-    last = widen(context, builder, builder.sub(array.nitems, array.nitems.type(words)), types.int64, INTS)
-    indices = call_llvm(builder, "llvm.umin.v16i32", INTS.vector, values[1], last)
-    # llvmlite knows no address arithmetic on vectors, so the instruction's type is set by hand.
-    pointers = builder.gep(array.data, [I32(0)])
-    pointers.indices, pointers.type = [indices], ir.VectorType(array.data.type, LANES)
-    result = ir.VectorType(element, LANES)
-    everywhere = MASK.vector([1] * LANES)
-    return call_llvm(builder, f"llvm.masked.gather.v16{name}.v16p0", result, pointers, I32(4), everywhere, result(None))
+    last = builder.sub(array.nitems, _I64(2 if element == _I64 else 1))
+    indices = call_llvm(
+        builder, "llvm.umin.v16i32", INTS.vector, values[1], widen(context, builder, last, types.int64, INTS)
+    )
+    result = ir.VectorType(element, LANES)(None)
+    for number in range(LANES):
+        address = builder.gep(array.data, [builder.zext(builder.extract_element(indices, I32(number)), _I64)])
+        value = builder.load(builder.bitcast(address, element.as_pointer()), align=4, typ=element)
+        result = builder.insert_element(result, value, I32(number))
+    return result
 
 
 @intrinsic
 def gather(typing: Any, array: types.Array, indices: LaneType) -> Any:
     kind = _lanes_of(array)
-    name = "f32" if kind == FLOATS else "i32"
-    return kind(array, INTS), lambda *emitting: _emit_gather(*emitting, kind.vector.element, name)
+    return kind(array, INTS), lambda *emitting: _emit_gather(*emitting, kind.vector.element)
 
 
 @intrinsic
@@ -99,7 +103,7 @@ def gather_pair(typing: Any, array: types.Array, indices: LaneType) -> Any:
     pair = types.UniTuple(INTS, 2)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wide = _emit_gather(context, builder, signature, values, ir.IntType(64), "i64")
+        wide = _emit_gather(context, builder, signature, values, _I64)
         words = builder.bitcast(wide, ir.VectorType(I32, 2 * LANES))
         halves = [shuffle(builder, words, words, list(range(first, 2 * LANES, 2))) for first in (0, 1)]
         return context.make_tuple(builder, pair, halves)

@@ -1,6 +1,6 @@
 """All of a scene's textures in one array, with their mipmaps, and how kernels sample it."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -10,7 +10,9 @@ from simeval.kernels.jit import inlined
 from simeval.kernels.lanes import Floats, Ints, floats, floor, ints
 from simeval.kernels.maths import Triple, blend, byte, clamp, greater, mix, unpack, whole_log2
 from simeval.kernels.memory import gather_pair
+from simeval.noise import fractal_noise
 from simeval.scene import TEXEL_ONE, Texture
+from simeval.seeding import random_stream
 
 # A texture's levels lie side by side, the one of size 2**k from column 2**k + k. Each repeats its first row and
 # column after its last, so that a texel's neighbours are always the next word and the next row.
@@ -20,10 +22,11 @@ PLAIN = Texture(np.full((1, 1, 4), TEXEL_ONE, np.uint8))
 
 
 def pack_textures(textures: list[Texture]) -> tuple[Array, Array, list[int]]:
-    """The atlas, the cut-outs, and where in the atlas each texture starts."""
+    """The atlas, the cut-outs, and each texture's page: its start, a multiple of 16, plus the log2 of its size."""
     pages, cutouts = zip(*map(_page, textures), strict=True)
     starts = np.cumsum([0] + [page.size for page in pages])
-    return np.concatenate(pages), np.concatenate(cutouts), starts[:-1].tolist()
+    powers = [len(texture.texels).bit_length() - 1 for texture in textures]
+    return np.concatenate(pages), np.concatenate(cutouts), (starts[:-1] + powers).tolist()
 
 
 @lru_cache(maxsize=64)
@@ -53,9 +56,9 @@ def interpolate(words: Array, index: Ints, stride: int, across: Floats, down: Fl
 
 
 @inlined
-def sample_texture(atlas: Array, start: Ints, power: Ints, u: Floats, v: Floats, span: Floats) -> tuple[Triple, Floats]:
-    """Sample a texture of size 2**`power` at the level whose texels match a pixel that covers `span` of its width."""
-    power = clamp(0 - whole_log2(greater(span, 1e-6)), 0, power)
+def sample_texture(atlas: Array, page: Ints, u: Floats, v: Floats, span: Floats) -> tuple[Triple, Floats]:
+    """Sample a texture at the level whose texels match a pixel that covers `span` of its width."""
+    start, power = page & -16, clamp(0 - whole_log2(greater(span, 1e-6)), 0, page & 15)
     size = ints(1) << power
     x, y = (u - floor(u)) * size - 0.5, (v - floor(v)) * size - 0.5
     left, top = floor(x), floor(y)
@@ -70,3 +73,10 @@ def sample_map(texels: Array, x: Floats, y: Floats) -> tuple[Triple, Floats]:
     x, y = clamp(x, 0.0, width - 1.001), clamp(y, 0.0, height - 1.001)
     left, top = ints(x), ints(y)
     return interpolate(texels, top * width + left, width, x - floats(left), y - floats(top))
+
+
+@cache
+def fraying_noise() -> Texture:
+    """Relief that roughens the edges between the ground's layers."""
+    noise = fractal_noise(random_stream(0, "fraying"), (256, 256), 24, 5, 0.85)
+    return Texture(np.clip(TEXEL_ONE + 50 * noise, 1, 255).astype(np.uint8)[..., None].repeat(4, 2))

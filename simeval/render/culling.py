@@ -41,8 +41,8 @@ def _length(vector: Any) -> float:
 @inlined
 def _in_view(view: View, centre: tuple[float, float, float], radius: float) -> bool:
     x, y, z = centre
-    for side in range(4):
-        if view.sides[side, 0] * x + view.sides[side, 1] * y + view.sides[side, 2] * z < -radius:
+    for side in range(0, 12, 3):
+        if view.sides[side] * x + view.sides[side + 1] * y + view.sides[side + 2] * z < -radius:
             return False
     return math.sqrt(x * x + y * y) * view.cos_widest - z * math.sqrt(1 - view.cos_widest**2) <= radius
 

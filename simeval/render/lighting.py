@@ -13,6 +13,7 @@ from simeval.scene import Scene
 from simeval.seeding import random_stream
 
 _ZENITH_OPTICAL_DEPTH = np.array([0.09, 0.135, 0.23])
+_BLINDS_TRANSMITTANCE = 0.03
 _LAMP_KEY_SHARE = 0.4  # of a hall's light, the part that throws a shadow
 _CONTRAST_LOST_AT_VISIBILITY = 0.05  # the meteorological optical range
 
@@ -62,7 +63,8 @@ def light_scene(scene: Scene, conditions: Conditions, seed: int) -> Lighting:
     sun_colour = unit_luminance(np.exp(-_ZENITH_OPTICAL_DEPTH * air_mass))
     sun, grey = given.sun_lux * sun_colour, given.cloud_cover**2
     sky = given.sky_lux * black_body(9000 - 2200 * grey)
-    sky_luminance = given.sky_lux / np.pi
+    through_blinds = max(given.window_transmittance, _BLINDS_TRANSMITTANCE) if scene.indoor else 1
+    sky_luminance = through_blinds * given.sky_lux / np.pi
     horizon_colour = unit_luminance(np.array([0.86, 0.98, 1.16]) * sun_colour**0.35)
     lamp = black_body(given.lamp_kelvin)
 
@@ -80,7 +82,7 @@ def light_scene(scene: Scene, conditions: Conditions, seed: int) -> Lighting:
         )
     to_key = to_sun if key_is_sun else to_lamps
     on_ground = overhead + key * to_key[2] * (0.1 if scene.indoor and key_is_sun else 1)
-    ground = np.array([0.3, 0.38, 0.26] if scene.indoor else [0.13, 0.13, 0.07]) + 0.5 * given.snow_cover
+    ground = np.array([0.42, 0.5, 0.38] if scene.indoor else [0.13, 0.13, 0.07]) + 0.5 * given.snow_cover
     headlamp = given.headlamp_cd * black_body(5500)
     haze_colour = unit_luminance(horizon_colour ** (1 - grey) * np.array([1.3, 0.95, 0.55]) ** given.dust)
     haze = 0.4 * on_ground / np.pi if scene.indoor else haze_colour * (1.25 * sky_luminance + 0.012 * given.sun_lux)
@@ -92,10 +94,10 @@ def light_scene(scene: Scene, conditions: Conditions, seed: int) -> Lighting:
         "headlamp": headlamp,
         "glow": 6 * given.lamp_lux * lamp,
         "to_sun": to_sun,
-        "sun": sun,
-        "zenith": 0.8 * sky_luminance * unit_luminance(np.array([0.42, 0.85, 1.75])),
-        "horizon": 1.7 * sky_luminance * horizon_colour,
-        "cloud": sky_luminance * 1.15 * black_body(7200) + 0.085 * sun,
+        "sun": through_blinds * sun,
+        "zenith": 0.9 * sky_luminance * unit_luminance(np.array([0.42, 0.9, 1.75])),
+        "horizon": 2.0 * sky_luminance * horizon_colour,
+        "cloud": sky_luminance * 1.15 * black_body(7200) + 0.12 * through_blinds * sun,
         "haze": haze,
         "white": unit_luminance(on_ground + headlamp / 100 + 1e-9 * LUMINANCE),
     }

@@ -6,28 +6,42 @@ import numpy as np
 
 from simeval.geometry import Array
 from simeval.kernels.lanes import LANES
-from simeval.render.atlas import CUTOUT, PLAIN, pack_textures
-from simeval.scene import Level, Material, Mesh, Scene, Shape, Texture, moving_shapes
+from simeval.render.atlas import CUTOUT, PLAIN, fraying_noise, pack_textures
+from simeval.scene import Layer, Level, Material, Mesh, Scene, Shape, Texture, moving_shapes
 
 FACE_BITS = 10  # a pixel's owner is its draw, then this many bits of its face
+GROUND = -1  # in place of a label: the ground's maps decide
 SHADOW_KINDS = ("none", "cast", "shell")
 
 _F, _I = np.float32, np.int32
-MATERIAL = np.dtype([("start", _I), ("power", _I), ("gloss", _F), ("translucency", _F), ("glow", _F)])
+MATERIAL = np.dtype([("page", _I), ("finish", _I)])  # the finish's bytes are gloss, translucency and glow
 # A batch is a run of one mesh's faces: the unit of culling and of ordering.
 BATCH = np.dtype(
     [
-        *[(name, _I) for name in ("first", "count", "label", "cutout", "two_sided", "is_ground")],
+        *[(name, _I) for name in ("first", "count", "label", "cutout", "two_sided")],
         *[("material", MATERIAL), ("centre", _F, 3), ("half_size", _F, 3)],
     ]
 )
 LEVEL = np.dtype([("pixel_m", _F), ("first", _I), ("count", _I)])
 SHAPE = np.dtype([("first", _I), ("count", _I), ("shadow", _I), ("centre", _F, 3), ("radius", _F)])
-INSTANCE = np.dtype([("pose", np.float64, 12), ("shape", _I), ("scale", _F), ("tint", _F, 3), ("openness", _F)])
+# Tints and colours are kept as their square roots, as textures are.
+INSTANCE = np.dtype(
+    [("pose", np.float64, 12), ("turn", _F, 12), ("shape", _I), ("scale", _F), ("tint", _F, 3), ("openness", _F)]
+)
 FACE = np.dtype([("normals", _F, 9), ("uv", _F, 6), ("openness", _F, 3), ("colour", _F, 3), ("uv_per_m", _F)])
 LAYER = np.dtype(
-    [("material", MATERIAL), ("label", _I), ("along_track", _I), ("colour", _F, 3), ("per_m", _F), ("fraying", _F)]
+    [
+        ("material", MATERIAL),
+        ("label", _I),
+        ("along_track", _I),
+        ("is_paint", _I),
+        ("colour", _F, 3),
+        ("per_m", _F),
+        ("fraying", _F),
+    ]
 )
+
+_Pages = dict[Texture, tuple[int, int]]  # each texture's number and page
 
 
 class Stage(NamedTuple):
@@ -40,6 +54,7 @@ class Stage(NamedTuple):
     fixed: int  # how many of them never move
     atlas: Array
     cutouts: Array
+    fraying_page: int
     layers: Array
     cover: Array
     tint: Array
@@ -54,7 +69,7 @@ def build_stage(scene: Scene) -> Stage:
     shapes = list(dict.fromkeys([ground_shape, *(placement.shape for placement in scene.placements), *movers]))
     meshes = [mesh for shape in shapes for level in shape.levels for mesh in level.meshes]
     materials = [mesh.material for mesh in meshes] + [layer.material for layer in ground.layers]
-    textures = list(dict.fromkeys(material.texture or PLAIN for material in materials))
+    textures = list(dict.fromkeys([fraying_noise(), *(material.texture or PLAIN for material in materials)]))
     atlas, cutouts, starts = pack_textures(textures)
     pages = {texture: (index, start) for index, (texture, start) in enumerate(zip(textures, starts, strict=True))}
 
@@ -77,11 +92,7 @@ def build_stage(scene: Scene) -> Stage:
         shape_rows.append((*place, (low + high) / 2, np.linalg.norm(high - low) / 2))
 
     instances = _instances(scene, {shape: index for index, shape in enumerate(shapes)}, ground_shape)
-    layers = [
-        (_material(layer.material, pages), scene.classes.index(layer.label), layer.along_track)
-        + (layer.colour, 1 / layer.tile_m, layer.fraying)
-        for layer in ground.layers
-    ]
+    layers = [_layer(layer, scene, pages) for layer in ground.layers]
     return Stage(
         corners,
         faces,
@@ -92,6 +103,7 @@ def build_stage(scene: Scene) -> Stage:
         len(instances) - len(movers),
         atlas,
         cutouts,
+        starts[0],
         np.array(layers, LAYER),
         np.ascontiguousarray(ground.cover).view(_I)[..., 0],
         np.ascontiguousarray(ground.tint).view(_I)[..., 0],
@@ -104,18 +116,22 @@ def build_stage(scene: Scene) -> Stage:
 def set_poses(instances: Array, world_from_shape: Array) -> None:
     instances["pose"] = world_from_shape[:, :3].reshape(-1, 12)
     instances["scale"] = np.linalg.norm(world_from_shape[:, :3, :3], axis=1).max(1)
+    instances["turn"] = instances["pose"] / instances["scale"][:, None]
 
 
-def _material(material: Material, pages: dict[Texture, tuple[int, int]]) -> tuple[int, int, float, float, float]:
-    texture = material.texture or PLAIN
-    return pages[texture][1], len(texture.texels).bit_length() - 1, material.gloss, material.translucency, material.glow
+def _material(material: Material, pages: _Pages) -> tuple[int, int]:
+    finish = bytes(round(255 * share) for share in (material.gloss, material.translucency, material.glow))
+    return pages[material.texture or PLAIN][1], int.from_bytes(finish, "little")
 
 
-def _batches(
-    mesh: Mesh, first: int, scene: Scene, pages: dict[Texture, tuple[int, int]], is_ground: bool
-) -> list[tuple[Any, ...]]:
+def _layer(layer: Layer, scene: Scene, pages: _Pages) -> tuple[Any, ...]:
+    kind = (scene.classes.index(layer.label), layer.along_track, layer.is_paint)
+    return _material(layer.material, pages), *kind, np.sqrt(layer.colour), 1 / layer.tile_m, layer.fraying
+
+
+def _batches(mesh: Mesh, first: int, scene: Scene, pages: _Pages, is_ground: bool) -> list[tuple[Any, ...]]:
     cutout = pages[mesh.material.texture or PLAIN][0] * CUTOUT**2 // 32 if mesh.cards else -1
-    common = (scene.classes.index(mesh.label), cutout, mesh.two_sided or mesh.cards, is_ground)
+    common = (GROUND if is_ground else scene.classes.index(mesh.label), cutout, mesh.two_sided or mesh.cards)
     rows = []
     for start in range(0, len(mesh.corners), 2**FACE_BITS):
         corners = mesh.corners[start : start + 2**FACE_BITS]
@@ -141,7 +157,7 @@ def _pack_faces(meshes: list[Mesh]) -> tuple[Array, Array, dict[Mesh, int]]:
         corners[span] = mesh.corners
         rows = faces[span]
         rows["normals"], rows["uv"] = mesh.normals.reshape(-1, 9), mesh.uv.reshape(-1, 6)
-        rows["openness"], rows["colour"] = mesh.openness, mesh.colours
+        rows["openness"], rows["colour"] = mesh.openness, np.sqrt(mesh.colours)
     across = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     u0, v0, u1, v1, u2, v2 = faces["uv"].T
     uv_area = np.abs((u1 - u0) * (v2 - v0) - (u2 - u0) * (v1 - v0))
@@ -159,5 +175,5 @@ def _instances(scene: Scene, numbers: dict[Shape, int], ground_shape: Shape) -> 
     for placement, end in zip(scene.placements, 1 + np.cumsum(counts), strict=True):
         rows = instances[end - len(placement.tints) : end]
         set_poses(rows, placement.world_from_shape)
-        rows["tint"], rows["openness"] = placement.tints, placement.openness
+        rows["tint"], rows["openness"] = np.sqrt(placement.tints), placement.openness
     return instances

@@ -1,4 +1,4 @@
-"""A lens as the kernels see it. Images are cut into blocks of 4x4 pixels, and those grouped into tiles of 4x4."""
+"""A lens as the kernels see it. Images are cut into blocks of 4x4 pixels, and a window is 4x4 such blocks."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,11 +10,10 @@ from simeval.geometry import Array, unit
 from simeval.kernels.jit import inlined
 from simeval.kernels.lanes import LANES, Floats, Ints, floats, lane_numbers, sqrt
 from simeval.kernels.maths import Triple, dot, greater, lesser
-from simeval.kernels.memory import SIDE, load
+from simeval.kernels.memory import SIDE, load, load_block
 from simeval.lens import Lens
 
 NEAR_M = 0.02
-TILE = 4 * SIDE
 
 
 class View(NamedTuple):
@@ -31,8 +30,8 @@ class View(NamedTuple):
     cx: float
     cy: float
     rays: Array  # (rows, columns, 3, 16) flat; empty for a pinhole, whose rays are quicker computed than read
-    tiles: Array  # (4, tile rows, tile columns + 16): the axis of a cone around each tile's rays, and its sine
-    sides: Array  # (4, 3): inward normals of planes around all rays; zero where a lens is too wide for them
+    cones: Array  # (4, rows + 4, columns + 4): the middle of each block's rays, and how far from it they lie
+    sides: Array  # (4, 3) flat: inward normals of planes around all rays; zero where a lens is too wide for them
     cos_widest: float
     fisheye: float
     radial: Array
@@ -44,12 +43,14 @@ class View(NamedTuple):
 @lru_cache(maxsize=8)
 def view_of(lens: Lens) -> View:
     columns, rows = (-(-side // SIDE) for side in lens.size)
-    # A pinhole's tiles are bounded by their corners, so its other rays are not needed.
-    step = TILE if lens.is_pinhole else 1
-    across, down = (np.arange(-(-side // TILE) * TILE // step + 1) * float(step) for side in lens.size)
+    across, down = np.arange(columns * SIDE, dtype=float), np.arange(rows * SIDE, dtype=float)
+    if lens.is_pinhole:  # its corners say all that is needed
+        across, down = across[[0, -1]], down[[0, -1]]
     pixels = np.stack(np.meshgrid(across, down), -1)
     rays = lens.rays(pixels)
-    blocks = rays[: rows * SIDE, : columns * SIDE] if step == 1 else np.empty((0, columns * SIDE, 3))
+    blocks = np.empty((0, 0, 3, LANES))
+    if not lens.is_pinhole:
+        blocks = rays.reshape(rows, SIDE, columns, SIDE, 3).transpose(0, 2, 4, 1, 3).reshape(rows, columns, 3, LANES)
     seen = rays.any(-1)
     directions = unit(rays[seen])
     radial, radial_end, slack_px = _fit(lens, directions, pixels[seen])
@@ -57,8 +58,8 @@ def view_of(lens: Lens) -> View:
         columns,
         rows,
         *map(float, lens.focal_px + lens.centre_px),  # type: ignore[arg-type]
-        rays=blocks.reshape(-1, SIDE, columns, SIDE, 3).transpose(0, 2, 4, 1, 3).astype(np.float32).ravel(),
-        tiles=_tile_cones(unit(rays), TILE // step),
+        rays=blocks.astype(np.float32).ravel(),
+        cones=_cones(blocks),
         sides=_side_planes(directions),
         cos_widest=float(directions[:, 2].min()),
         fisheye=float(lens.fisheye),
@@ -82,20 +83,18 @@ def _fit(lens: Lens, directions: Array, pixels: Array) -> tuple[Array, float, fl
     return radial.astype(np.float32), float(square.max()), float(np.abs(fitted - pixels).max()) + 0.25
 
 
-def _tile_cones(directions: Array, step: int) -> Array:
-    tiles = np.lib.stride_tricks.sliding_window_view(directions, (step + 1, step + 1), (0, 1))[::step, ::step]
-    axes = unit(tiles.sum((-1, -2)))
-    cosines = np.where(tiles.any(2), np.einsum("rcxij,rcx->rcij", tiles, axes), 1).min((-1, -2))
-    sines = np.sqrt(1 - np.clip(cosines, 0, 1) ** 2) + 1e-6
-    cones = np.concatenate([axes.transpose(2, 0, 1), sines[None]])
-    return np.pad(cones, ((0, 0), (0, 0), (0, LANES))).astype(np.float32)
+def _cones(blocks: Array) -> Array:
+    middles = blocks.mean(-1)
+    radii = np.linalg.norm(blocks - middles[..., None], axis=2).max(-1, initial=0) + 1e-6
+    cones = np.concatenate([middles.transpose(2, 0, 1), radii[None]])
+    return np.pad(cones, ((0, 0), (0, SIDE), (0, SIDE))).astype(np.float32, order="C")
 
 
 def _side_planes(directions: Array) -> Array:
     if directions[:, 2].min() < 0.02:
-        return np.zeros((4, 3))
+        return np.zeros(12)
     (left, top), (right, bottom) = (reduce(directions[:, :2] / directions[:, 2:], 0) for reduce in (np.min, np.max))
-    return unit([[1, 0, -left], [-1, 0, right], [0, 1, -top], [0, -1, bottom]])
+    return unit([[1, 0, -left], [-1, 0, right], [0, 1, -top], [0, -1, bottom]]).ravel()
 
 
 @inlined
@@ -111,6 +110,20 @@ def block_rays(view: View, column: int, row: int) -> Triple:
         return load(view.rays, start), load(view.rays, start + LANES), load(view.rays, start + 2 * LANES)
     x, y = block_pixels(column, row)
     return (x - view.cx) * (1.0 / view.fx), (y - view.cy) * (1.0 / view.fy), floats(1.0)
+
+
+@inlined
+def window_cones(view: View, column: int, row: int) -> tuple[Triple, Floats]:
+    """For each block of the window from this one on, the middle of its rays and how far from that they lie."""
+    if view.rays.size:
+        cones, (_, height, width) = view.cones, view.cones.shape
+        start, step = row * width + column, height * width
+        x, y = load_block(cones, start, width), load_block(cones, start + step, width)
+        return (x, y, load_block(cones, start + 2 * step, width)), load_block(cones, start + 3 * step, width)
+    number = lane_numbers()
+    x, y = ((number & 3) + column) * SIDE, ((number >> 2) + row) * SIDE
+    middle = (x + (1.5 - view.cx)) * (1.0 / view.fx), (y + (1.5 - view.cy)) * (1.0 / view.fy), floats(1.0)
+    return middle, floats(2.2 / min(view.fx, view.fy))
 
 
 @inlined

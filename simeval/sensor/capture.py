@@ -64,7 +64,11 @@ class Sensor:
         development = Development(
             gains.astype(np.float32),
             _glare(cells * gains.astype(np.float32)) * np.float32(given.glare),
-            *(float(value) for value in (given.vignetting, given.saturation, given.contrast, electron)),  # type: ignore[arg-type]
+            vignetting=float(given.vignetting),
+            saturation=float(given.saturation),
+            contrast=float(given.contrast),
+            sharpening=float(given.sharpening),
+            shot_variance=electron,
             read_variance=(given.read_noise_e * electron) ** 2,
             noise_key=int(rng.integers(2**31)),
         )
@@ -75,7 +79,8 @@ class Sensor:
 def _metered(cells: Array) -> float:
     """A mean that favours the lower part of the image and discounts highlights, as a robot's camera is set to."""
     weights = np.linspace(0.4, 1.6, len(cells))
-    return float((np.sqrt(np.maximum(cells @ LUMINANCE, 0)).mean(1) * weights).mean() ** 2)
+    roots = np.sqrt(np.maximum(cells @ LUMINANCE, 0))
+    return float((np.minimum(roots, 2 * roots.mean()).mean(1) * weights).mean() ** 2)
 
 
 def _glare(cells: Array) -> Array:

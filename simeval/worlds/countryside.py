@@ -34,7 +34,7 @@ class Outdoors(Settings):
 
 _LEAVES = {
     "blossom": ((0.075, 0.135, 0.03), (0.14, 0.2, 0.045)),
-    "summer": ((0.04, 0.075, 0.026), (0.09, 0.135, 0.04)),
+    "summer": ((0.04, 0.068, 0.03), (0.09, 0.125, 0.048)),
     "autumn": ((0.11, 0.115, 0.03), (0.32, 0.15, 0.035)),
     "winter": ((0.085, 0.065, 0.05), (0.14, 0.11, 0.085)),
 }
@@ -61,12 +61,12 @@ class Palette:
         dryness = min(
             1, 0.6 * settings.dryness + {"blossom": -0.05, "summer": 0, "autumn": 0.2, "winter": 0.45}[settings.season]
         )
-        green = np.array([0.085, 0.14, 0.042]) * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.07, 3))
+        green = np.array([0.09, 0.135, 0.055]) * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.07, 3))
         soil, gravel = (rng.choice(colours) * rng.uniform(0.85, 1.15) for colours in (_SOILS, _GRAVELS))
         return cls(settings.season, green + dryness * (_STRAW - green), soil, gravel)
 
     def foliage(self, rng: Rng, form: str) -> Foliage:
-        shift, turning = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.07, 3)), rng.random()
+        shift, turning = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.05, 3)), rng.random()
         first, second = np.multiply(_EVERGREENS.get(form, _LEAVES[self.season]), shift)
         if FORMS[form].evergreen or self.season == "summer":
             return Foliage((first, second))
@@ -75,13 +75,13 @@ class Palette:
         return Foliage((first, second), "bare" if self.season == "winter" else None, 0.75)
 
     def meadow(self) -> Layer:
-        return Layer("grass", Material(ground.grass()), tuple(self.grass), 2.3)
+        return Layer("grass", Material(ground.grass()), tuple(self.grass), 1.8)
 
     def bare(self, kind: str, label: str = "road") -> Layer:
         """A layer of `dirt`, `gravel` or `earth`."""
         colour = {"dirt": self.soil, "gravel": self.gravel, "earth": 0.75 * self.soil}[kind]
         fallen = {"autumn": 700, "winter": 150}.get(self.season, 0) * (4 if kind == "earth" else 1)
-        return Layer(label, Material(ground.soil(kind, fallen)), tuple(colour), 2.6, along_track=True, fraying=110)
+        return Layer(label, Material(ground.soil(kind, fallen)), tuple(colour), 2.2, along_track=True, fraying=110)
 
     def water(self) -> Layer:
         return Layer("water", Material(ground.ripples(), gloss=1), tuple(0.3 * self.soil), 1.5, fraying=20)
@@ -106,8 +106,8 @@ def shape_land(site: Site, rng: Rng, heights: Array, step_m: float, roughness_m:
 
 def mottle_grass(site: Site, rng: Rng, grassy: Array) -> None:
     """Lush and dry patches, where the map `grassy` is 1."""
-    site.tint(site.noise(rng, 7, 5, 0.7) * grassy, (1.2, 1.08, 1.1))
-    site.tint(site.noise(rng, 1.2, 3, 0.8) * grassy, 1.12)
+    site.tint(site.noise(rng, 7, 5, 0.7) * grassy, (1.15, 1.07, 1.08))
+    site.tint(site.noise(rng, 1.2, 3, 0.8) * grassy, 1.07)
 
 
 def sow(

@@ -146,7 +146,5 @@ def walking(rng: Rng, figure: Figure, path: Callable[[float], Array], steps_per_
 
 def own_body(figure: Figure) -> Shape:
     """What a robot sees of itself as it looks down, with its camera 1 m up: chest, knees and feet."""
-    legs = [
-        mesh for side in (-1, 1) for mesh in moved(_leg(figure, 0.42, 0.5), pose((0.06, side * figure.hip_y, 0.48)))
-    ]
-    return Shape((level(legs + moved(figure.trunk, pose((0.02, 0, -0.02)))),))
+    legs = [mesh for side in (-1, 1) for mesh in moved(_leg(figure, 0.4, 0.3), pose((0.03, side * figure.hip_y, 0.48)))]
+    return Shape((level(legs + moved(figure.trunk, pose((-0.05, 0, -0.1)))),))

@@ -23,7 +23,7 @@ def lay_out(rng: Rng, league: League, settings: PitchSettings) -> Site:
     site = Site((-reach_x - 0.1, -reach_y - 0.1), (reach_x + 0.1, reach_y + 0.1), league.size[0] / 720, floor)
     green = rng.choice(_GREENS) * np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 3))
     on_turf = np.minimum(reach_x - np.abs(site.x), reach_y - np.abs(site.y))
-    site.cover(Layer("field", Material(turf(), 0.04), tuple(green), 1.7), on_turf, 0.05)
+    site.cover(Layer("field", Material(turf(), 0.04), tuple(green), 1.15), on_turf, 0.05)
 
     inside = LINE_M / 2 - np.abs(np.hypot(site.x, site.y) - (league.circle_m - LINE_M) / 2)
     for ends in league.lines():
@@ -34,7 +34,7 @@ def lay_out(rng: Rng, league: League, settings: PitchSettings) -> Site:
     # Worn paint lets the turf through, but the line is still labelled whole.
     thinning = settings.line_wear * smoothstep(-1.5, 1.5, site.noise(rng, 0.7, 5, 0.8))
     paint = green + (0.74 - green) * (1 - 0.7 * settings.line_wear)
-    line = Layer("line", Material(turf()), tuple(paint), 1.7, fraying=30 + 90 * settings.line_wear)
+    line = Layer("line", Material(), tuple(paint), fraying=25 + 50 * settings.line_wear, is_paint=True)
     site.cover(line, np.minimum(inside, _LINE_EDGE_M * (1 - 0.8 * thinning)), _LINE_EDGE_M)
 
     roll_m, grassy = rng.choice([2.0, 4.0]), smoothstep(-0.02, 0.02, on_turf)

@@ -74,12 +74,12 @@ def blades(kind: str) -> Texture:
         foot, height = rng.uniform(0.1, 0.9), rng.uniform(0.35, 0.97)
         lean = np.clip(rng.normal(0, 0.2), 0.03 - foot, 0.97 - foot)
         stalk = _SIZE * np.stack([foot + lean * rise**2, height * rise * (1.15 - 0.17 * rise)], 1)
-        tone, is_dry = np.exp(rng.normal(0, 0.35)), rng.random() < 0.16
-        value = np.append(tone * np.array((2.1, 1.45, 2.0) if is_dry else (1, 1, 1)), rng.normal(0, 0.35))
+        tone, is_dry = np.exp(rng.normal(0, 0.28)), rng.random() < 0.14
+        value = np.append(tone * np.array((1.7, 1.3, 1.6) if is_dry else (1, 1, 1)), rng.normal(0, 0.35))
         draw(canvas, stalk[None], value, 1)
         draw(canvas, stalk[None, :4] + (0.8, 0), value, 1)
         if kind == "seeding" and height > 0.7:
-            draw(canvas, laid(leaf_outline(0.17), stalk[4:], np.pi + lean, 18), np.array([2.3, 1.5, 2.2, 0]) * tone)
+            draw(canvas, laid(leaf_outline(0.17), stalk[4:], np.pi + lean, 18), np.array([1.7, 1.25, 1.7, 0]) * tone)
         if kind == "weeds":
             for foot in stalk[1:].repeat(3, 0):
                 leaf = laid(

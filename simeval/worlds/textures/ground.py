@@ -21,15 +21,15 @@ def _scattered(rng: np.random.Generator, count: int, density: Array | None = Non
 
 @cache
 def grass() -> Texture:
-    rng, canvas = random_stream(0, "grass"), np.full((*_SQUARE, 4), (0.45, 0.3, 0.45, -0.6), np.float32)
+    rng, canvas = random_stream(0, "grass"), np.full((*_SQUARE, 4), (0.85, 0.66, 0.85, -0.3), np.float32)
     clumps, dryness = fractal_noise(rng, _SQUARE, 48, 3, 0.8), fractal_noise(rng, _SQUARE, 90, 4, 0.8)
     for batch in range(44):
         is_dry = batch % 5 == 0
-        places = _scattered(rng, 900, dryness - 0.4 if is_dry else clumps + 0.8 - batch / 40)
-        lines = laid([[0, 0], [0, 1]], places, rng.uniform(0, 7, len(places)), rng.uniform(4, 15, len(places)))
-        tone = np.exp(rng.normal(0, 0.3) + batch / 50) * np.array((1.9, 1.35, 1.9) if is_dry else (1, 1, 1))
+        places = _scattered(rng, 1200, dryness - 0.4 if is_dry else 0.5 * clumps + 1 - batch / 40)
+        lines = laid([[0, 0], [0, 1]], places, rng.uniform(0, 7, len(places)), rng.uniform(3, 11, len(places)))
+        tone = np.exp(rng.normal(0, 0.22) + batch / 90 - 0.1) * np.array((1.9, 1.35, 1.9) if is_dry else (1, 1, 1))
         draw(canvas, repeated(lines, _SIZE), (*tone, rng.normal(0, 0.3)), 1)
-    return texture(canvas[..., :3] * np.exp(0.12 * clumps)[..., None], 0.8 * canvas[..., 3] + 0.2 * clumps)
+    return texture(canvas[..., :3] * np.exp(0.07 * clumps)[..., None], 0.6 * canvas[..., 3] + 0.06 * clumps)
 
 
 @cache
@@ -37,8 +37,8 @@ def turf() -> Texture:
     """Artificial grass: even, with a fine grain."""
     rng = random_stream(0, "turf")
     grain, tufts = fractal_noise(rng, _SQUARE, 4, 2, 1.0), fractal_noise(rng, _SQUARE, 30, 3, 0.9)
-    colour = np.exp(0.26 * grain + 0.08 * tufts)[..., None] ** np.array([1.15, 0.9, 1.2], np.float32)
-    return texture(colour, 0.3 * grain + 0.12 * tufts)
+    colour = np.exp(0.2 * grain + 0.05 * tufts)[..., None] ** np.array([1.15, 0.9, 1.2], np.float32)
+    return texture(colour, 0.2 * grain + 0.06 * tufts)
 
 
 def _strew_leaves(rng: np.random.Generator, canvas: Array, count: int, density: Array) -> None:
@@ -53,15 +53,13 @@ def _strew_leaves(rng: np.random.Generator, canvas: Array, count: int, density: 
 def soil(kind: str, leaves: int = 0) -> Texture:
     """Packed `dirt`, `gravel`, or loose `earth`, strewn with about that many fallen leaves."""
     rng = random_stream(0, "soil", kind)
-    streaks = fractal_noise(rng, _SQUARE, (50, 500), 5, 0.75) * (0.3 if kind == "earth" else 1)
+    streaks = fractal_noise(rng, _SQUARE, (60, 700), 5, 0.9) * (0.3 if kind == "earth" else 1)
     lumps, grit = fractal_noise(rng, _SQUARE, 50, 5, 0.75), fractal_noise(rng, _SQUARE, 3, 2, 1.0)
     canvas = np.empty((*_SQUARE, 4), np.float32)
-    canvas[..., :3] = np.exp(0.13 * streaks + 0.1 * lumps + 0.11 * grit)[..., None]
+    canvas[..., :3] = np.exp(0.17 * streaks + 0.06 * lumps + 0.11 * grit)[..., None]
     canvas[..., 3] = (0.7 if kind == "earth" else 0.3) * lumps + 0.2 * streaks + 0.08 * grit
     loose = 0.8 * fractal_noise(rng, _SQUARE, (90, 400), 3) - 0.4 * streaks
-    for width, count in zip(
-        (1, 2, 4, 8), (3000, 1500, 260, 20) if kind == "gravel" else (700, 220, 40, 5), strict=True
-    ):
+    for width, count in zip((1, 2, 4, 8), (3000, 700, 90, 6) if kind == "gravel" else (700, 160, 24, 3), strict=True):
         for _ in range(8):
             places = _scattered(rng, count, loose)
             stones = laid([[0, 0], [0, 1]], places, rng.uniform(0, 7, len(places)), rng.uniform(0, width, len(places)))
