@@ -6,10 +6,10 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/simeval run demo
 
-test: install
+test: .venv/torch-installed
 	$(BIN)/pytest
 
-lint: install
+lint: .venv/torch-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,6 +23,11 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
+
+# Only training needs PyTorch, so the demo does not wait for it.
+.venv/torch-installed: .venv/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[torch]" torch==2.13.0
 	touch $@
 
 $(BIN)/python:

@@ -1,11 +1,11 @@
-"""Built-in worlds, domains, models and suites. A bare name is a built-in, and a path is the user's file."""
+"""Built-in worlds, domains, models, suites and recipes. A bare name is a built-in, and a path is the user's file."""
 
 from pathlib import Path
 from typing import Literal
 
 from simeval.errors import Origin, suggest
 
-Kind = Literal["world", "domain", "model", "suite"]
+Kind = Literal["world", "domain", "model", "suite", "recipe"]
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the data folders inside the package, and a checkout beside it.
@@ -15,6 +15,7 @@ _PATTERNS = {
     "domain": "worlds/domains/*.toml",
     "model": "models/*/model.toml",
     "suite": "scenarios/*.toml",
+    "recipe": "recipes/*.toml",
 }
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from simeval.cli import evaluating, fitting, rendering, showing
+from simeval.cli import evaluating, fitting, rendering, showing, training
 from simeval.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -17,6 +17,8 @@ app.command()(evaluating.score)
 app.command()(evaluating.report)
 app.command()(rendering.render)
 app.command()(fitting.fit)
+app.command()(training.train)
+app.add_typer(training.study, name="study")
 app.command("list")(showing.list_built_ins)
 app.command()(showing.bench)
 app.command()(showing.gallery)

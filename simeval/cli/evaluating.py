@@ -27,9 +27,11 @@ def run(
 
 
 def score(
-    data: Annotated[str, Argument(help="A folder of YCOR data, of ImageTagger exports, or one that render wrote.")],
+    data: Annotated[
+        str, Argument(help="A folder of YCOR or RUGD data, of ImageTagger exports, or one that render wrote.")
+    ],
     model: Models,
-    format: Annotated[str | None, Option(metavar="NAME", help="ycor, imagetagger or rendered.")] = None,
+    format: Annotated[str | None, Option(metavar="NAME", help="ycor, rugd, imagetagger or rendered.")] = None,
     deadline_ms: Annotated[float | None, Option(metavar="MS", help="Count the runs that take longer.")] = None,
     workers: WorkerCount = None,
     out: RunOut = None,

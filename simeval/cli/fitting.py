@@ -1,13 +1,12 @@
 """`fit`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from simeval import catalog
-from simeval.cli.options import WorkerCount
+from simeval.cli.options import WorkerCount, command_line
 from simeval.errors import Origin
 
 _SCENES = 20
@@ -47,9 +46,8 @@ def fit(
         "--class": classes,
         "--domain": domain,
         "--scenes": [scenes],
-        "--seed": [seed],
+        "--seed": [seed or None],
     }
-    options = [word for flag, values in given.items() for value in values or () if value for word in (flag, str(value))]
-    write_model(out, fitted, scenario, shlex.join(["simeval", "fit", source, *options, "--out", str(out), "--replace"]))
+    write_model(out, fitted, scenario, command_line(["fit", source], given | {"--out": [out]}) + " --replace")
     print("Test IoU: " + ", ".join(f"{name} {figure(iou)}" for name, iou in fitted.test.iou.items()))
     print(f"Wrote {out / 'model.toml'}")

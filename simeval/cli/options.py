@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -15,3 +16,9 @@ RunOut = Annotated[
 ]
 WorkerCount = Annotated[int | None, Option(metavar="N", help="Worker processes.", show_default="one for each core")]
 AllowCode = Annotated[bool, Option("--allow-code", help="Let a TOML file name a world written in Python, and run it.")]
+
+
+def command_line(words: list[str], options: dict[str, Any]) -> str:
+    """The command as a card gives it. `options` holds a list of values for each flag, in which None is not given."""
+    given = [(flag, str(value)) for flag, values in options.items() for value in values or () if value is not None]
+    return shlex.join(["simeval", *words, *(word for pair in given for word in pair)])

@@ -1,7 +1,6 @@
 """`render`."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import simeval
+from simeval.cli.assignments import nested_tables
 from simeval.cli.options import AllowCode
 from simeval.errors import Origin
 
@@ -67,20 +67,9 @@ def parse_size(text: str) -> tuple[int, int]:
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, dict[str, Any]]:
-    """`KEY=VALUE` texts as the tables `settings`, `camera` and `domain`. A value that is not TOML is plain text."""
-    tables: dict[str, dict[str, Any]] = {"settings": {}, "camera": {}, "domain": {}}
-    for assignment in assignments:
-        key, equals, text = map(str.strip, assignment.partition("="))
-        if not (key and equals):
-            raise Origin(key="--set").error(f"is {assignment!r}; give KEY=VALUE, as in camera.fov_deg=90")
-        *steps, last = key.split(".")
-        table = tables[steps.pop(0) if steps and steps[0] in tables else "settings"]
-        for step in steps:
-            table = table.setdefault(step, {})
-            if not isinstance(table, dict):
-                raise Origin(key="--set").error(f"gives {step!r} both a value and keys of its own; give one of the two")
-        try:
-            table[last] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            table[last] = text
-    return tables
+    """`KEY=VALUE` texts as the tables `settings`, `camera` and `domain`. Any other key is a setting."""
+    tables = nested_tables(assignments)
+    named = {
+        key: tables.pop(key) if isinstance(tables.get(key), dict) else {} for key in ("settings", "camera", "domain")
+    }
+    return named | {"settings": named["settings"] | tables}

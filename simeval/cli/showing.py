@@ -9,7 +9,7 @@ from simeval import catalog
 
 
 def list_built_ins() -> None:
-    """List the built-in worlds, domains, models, suites and devices."""
+    """List the built-in worlds, domains, models, suites, recipes and devices."""
     from rich.table import Table
 
     from simeval.progress import plain_console

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from simeval import catalog
-from simeval.datasets import imagetagger, rendered, ycor
+from simeval.datasets import imagetagger, rendered, rugd, ycor
 from simeval.datasets.dataset import Dataset, files_under
 from simeval.errors import Origin, suggest
 
 # Each has LAYOUT, and recognise() and read(), which take all the files under the data set's folder.
-FORMATS = {"rendered": rendered, "ycor": ycor, "imagetagger": imagetagger}
+FORMATS = {"rendered": rendered, "ycor": ycor, "rugd": rugd, "imagetagger": imagetagger}
 
 
 def open_dataset(data: str | Path, format: str | None, origin: Origin) -> Dataset:

@@ -8,10 +8,13 @@ from simeval.devices.host import time_stages
 from simeval.episode.examples import interest, small_image, small_mask
 from simeval.episode.sources import Episode, LabelledFrame
 from simeval.errors import InputError
+from simeval.metrics.balls import Sighting, sighting
 from simeval.metrics.counts import confusion
+from simeval.metrics.scores import BALL
 from simeval.models.model import Model
 from simeval.records.record import Example, Failure, Record, Trace
 from simeval.runtimes.pipeline import ModelError
+from simeval.runtimes.tracking import BallTracker
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,8 @@ class _Tally:
             for key, model in self.models.items()
         }
         self.failures: dict[str, Failure] = {}
+        self.trackers: dict[str, BallTracker | None] = {}
+        self.sightings: dict[str, list[Sighting]] = {key: [] for key in self.models}
         self.frames = 0
         self.best: tuple[float, LabelledFrame, dict[str, np.ndarray]] | None = None
 
@@ -104,7 +109,7 @@ class _Tally:
         masks = {}
         for key in list(self.counts):
             try:
-                masks[key] = self.models[key].predict(frame.image, frame.labels)
+                masks[key] = self._look(key, frame)
             except Exception as error:
                 self.failures[key] = Failure(blame="model", message=_explain(error))
                 del self.counts[key]
@@ -114,6 +119,17 @@ class _Tally:
         appeal = interest(frame.labels, self.classes)
         if self.best is None or appeal > self.best[0]:
             self.best = appeal, frame, masks
+
+    def _look(self, key: str, frame: LabelledFrame) -> np.ndarray:
+        model = self.models[key]
+        if key not in self.trackers:
+            self.trackers[key] = model.tracker()
+        tracker, classes = self.trackers[key], model.classes(self.classes)
+        mask = tracker(frame.image) if tracker else model.predict(frame.image, frame.labels)
+        if BALL in self.classes and BALL in classes:
+            effort = tracker.effort if tracker else 1.0
+            self.sightings[key].append(sighting(frame.labels, self.classes, mask, classes, effort))
+        return mask
 
     def finish(self, view: str, outcome: Outcome) -> None:
         outcome.failures.update(self.failures)
@@ -125,7 +141,9 @@ class _Tally:
         outcome.pictures[f"{view}.png"] = small_mask(frame.labels, self.classes)
         for key, counts in self.counts.items():
             outcome.pictures[f"{key}.png"] = small_mask(masks[key], self.models[key].classes(self.classes))
-            outcome.kept[key] = Record(frames=self.frames, counts=counts.tolist(), example=example)
+            outcome.kept[key] = Record(
+                frames=self.frames, counts=counts.tolist(), example=example, sightings=tuple(self.sightings[key])
+            )
 
 
 def _explain(error: Exception) -> str:

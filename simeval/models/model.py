@@ -15,6 +15,7 @@ from simeval.runtimes.onnx_cpu import OnnxPipeline
 from simeval.runtimes.pipeline import ModelError, Pipeline, segment
 from simeval.runtimes.postprocess import OutputFormat
 from simeval.runtimes.preprocess import InputFormat
+from simeval.runtimes.tracking import BallTracker
 from simeval.seeding import digest, file_digest
 from simeval.settings import read_toml, validate
 
@@ -39,6 +40,13 @@ class Model:
             assert self.weights
             _LOADED[self.fingerprint] = _open(self.card, self.weights)
         return _LOADED[self.fingerprint]
+
+    def tracker(self) -> BallTracker | None:
+        """A new one for each run of frames, if the model has a `[track]` table."""
+        if not self.card.track:
+            return None
+        ball, background = map(self.card.mapped_classes.index, ("ball", "background"))
+        return BallTracker(self.pipeline(), ball, background, **self.card.track.model_dump())
 
     def predict(self, image: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """An HxW uint8 mask from an HxWx3 RGB uint8 image. Only the oracle reads the true `labels`."""
@@ -74,15 +82,16 @@ def load_model(name_or_path: str | Path, origin: Origin) -> Model:
     except ModelError as error:
         raise where.error(f"is {card.file!r}, but {error}") from None
     files = [weights, *_external_weights(weights)]
-    settings = card.model_dump(include={"kind", "input", "output"})
-    fingerprint = digest(file_digest(*files), settings, len(card.classes), runtime, _pipeline_code())
+    settings = card.model_dump(include={"kind", "input", "output", "track"})
+    fingerprint = digest(file_digest(*files), settings, card.classes, card.maps, runtime, _pipeline_code())
     return Model(name, card, weights, runtime, fingerprint)
 
 
 def _open(card: ModelCard, weights: Path) -> Pipeline:
     if card.kind == "lookup":
         return LookupPipeline(str(weights), len(card.classes))
-    output = OutputFormat(len(card.classes), **card.output.model_dump())
+    thresholds = tuple((card.classes.index(name), value) for name, value in card.output.thresholds.items())
+    output = OutputFormat(len(card.classes), card.output.name, card.output.threshold, thresholds)
     return OnnxPipeline(str(weights), InputFormat(**card.input.model_dump()), output)
 
 

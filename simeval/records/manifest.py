@@ -18,6 +18,7 @@ class ScenarioEntry(Stored):
     domains: tuple[str, ...]
     matchings: dict[str, Matching]
     notes: tuple[str, ...] = ()
+    is_world: bool = False
 
 
 class ModelEntry(Stored):
@@ -40,6 +41,7 @@ class Cell(Stored):
     records: tuple[str, ...]
     trace: str | None
     deadline_ms: float | None
+    seen: bool | None = None
 
 
 class Manifest(Stored):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from simeval.metrics.balls import Sighting
+
 
 class Stored(BaseModel):
     """Something that is kept as JSON."""
@@ -26,6 +28,7 @@ class Record(Stored):
     frames: int
     counts: list[list[int]]
     example: Example
+    sightings: tuple[Sighting, ...] = ()  # one a frame, where both sides name the ball
 
 
 class Trace(Stored):

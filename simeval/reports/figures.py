@@ -11,5 +11,9 @@ def milliseconds(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
 
 
+def pixels(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.1f}"
+
+
 def percent(share: float | None) -> str:
     return UNDEFINED if share is None else f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"

@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 from simeval.labels import class_colour
 from simeval.records.manifest import Manifest
 from simeval.records.store import RunFolder
-from simeval.reports.figures import figure, milliseconds, percent
+from simeval.reports.figures import figure, milliseconds, percent, pixels
 from simeval.reports.plots import domain_plot, latency_plot
 from simeval.reports.section import Section
 from simeval.reports.strips import strips_of
@@ -27,7 +27,13 @@ def render_page(run: Run, manifest: Manifest, sections: Sequence[Section], folde
         lstrip_blocks=True,
     )
     environment.filters.update(
-        figure=figure, milliseconds=milliseconds, percent=percent, heat=_heat, data_uri=_data_uri, colour=_colour
+        figure=figure,
+        milliseconds=milliseconds,
+        percent=percent,
+        pixels=pixels,
+        heat=_heat,
+        data_uri=_data_uri,
+        colour=_colour,
     )
     model_classes = {model.name: model.classes for model in manifest.models}
     return environment.get_template("report.html").render(

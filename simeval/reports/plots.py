@@ -14,7 +14,7 @@ from simeval.metrics.latency import Latency
 from simeval.reports.section import Section
 
 # Okabe and Ito's colours, each with a marker of its own for print.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 _MARKERS = "osD^vPX*"
 _STYLE = {
     "font.size": 9.5,
@@ -38,9 +38,7 @@ def domain_plot(section: Section) -> bytes:
 
     def draw(axes: Axes) -> list[str]:
         offsets = np.linspace(-0.5, 0.5, len(models) + 2)[1:-1] * 0.9
-        for own, offset, colour, marker in zip(
-            models.values(), offsets, cycle(_COLOURS), cycle(_MARKERS), strict=False
-        ):
+        for own, offset, colour, marker in zip(models.values(), offsets, cycle(COLOURS), cycle(_MARKERS), strict=False):
             values, heights = np.array(list(own.values()), float), np.arange(len(domains)) + offset
             axes.hlines(heights, values[0], values, color=colour, alpha=0.35, linewidth=2.5)
             axes.plot(values, heights, marker, color=colour, markersize=5.5, clip_on=False, label="entry")
@@ -74,10 +72,8 @@ def latency_plot(latencies: Mapping[str, Latency]) -> bytes:
 
 def _plot(rows: list[str], row_height_in: float, legend_entries: int, draw: Callable[[Axes], list[str]]) -> bytes:
     """`draw` returns the legend's names, which are not set as labels: Matplotlib hides one that starts with `_`."""
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables beside the plot have every name in full
-        height_in = 0.7 + 0.22 * -(-legend_entries // 3) + row_height_in * len(rows)
-        figure = Figure(figsize=(5.2, height_in), layout="constrained")
+
+    def lay_out(figure: Figure) -> None:
         axes = figure.subplots()
         names = [_shorten(name, 20) for name in draw(axes)]
         axes.set_yticks(range(len(rows)), [_shorten(row, 28) for row in rows])
@@ -87,6 +83,15 @@ def _plot(rows: list[str], row_height_in: float, legend_entries: int, draw: Call
         figure.legend(
             handles, names, loc="outside upper center", ncols=3, frameon=False, columnspacing=1, handlelength=1.2
         )
+
+    return svg_of(lay_out, (5.2, 0.7 + 0.22 * -(-legend_entries // 3) + row_height_in * len(rows)))
+
+
+def svg_of(draw: Callable[[Figure], None], size_in: tuple[float, float]) -> bytes:
+    """A figure in the reports' style."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables beside the plot have every name in full
+        draw(figure := Figure(figsize=size_in, layout="constrained"))
         file = io.BytesIO()
         figure.savefig(file, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return file.getvalue()

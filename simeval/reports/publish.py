@@ -49,7 +49,11 @@ def publish(folder: RunFolder) -> Run:
 
 
 def _notes(manifest: Manifest) -> Iterator[str]:
-    """What a reader might take to be scored, but is not."""
+    """What a reader might take to be scored, or to be fairly scored, but is not."""
+    worlds = {scenario.name for scenario in manifest.scenarios if scenario.is_world}
+    for cell in manifest.cells:
+        if cell.seen and cell.scenario not in worlds:
+            yield f"{cell.scenario}: {cell.model} trained on this data set, so its scores here are too high."
     for scenario in manifest.scenarios:
         yield from (f"{scenario.name}: {note}" for note in scenario.notes)
         if not scenario.matchings:

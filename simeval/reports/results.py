@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simeval.metrics.balls import BallScores, ball_scores
 from simeval.metrics.latency import Latency, latency_from
 from simeval.metrics.scores import BALL, scores_from
 from simeval.records.manifest import Cell, Manifest, ScenarioEntry
@@ -15,7 +16,8 @@ from simeval.records.store import RunFolder
 class Result:
     """A row of `results.json`. None is a figure that is undefined or does not apply.
 
-    The figures cover the episodes that ran. `left_out` holds the true classes that the model cannot name.
+    The figures cover the episodes that ran. `left_out` holds the true classes that the model cannot name. `seen`
+    says whether it trained on this world and domain, or this data set.
     """
 
     scenario: str
@@ -32,6 +34,8 @@ class Result:
     iou: dict[str, float | None]
     left_out: list[str]
     latency: Latency | None
+    seen: bool | None = None
+    ball: BallScores | None = None
     streaming_miou: None = None
     navigation: None = None
 
@@ -75,5 +79,7 @@ def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry) -> Row:
         iou=scores.iou,
         left_out=matching.left_out(scenario.classes),
         latency=latency_from(trace.source, trace.stages_ms, cell.deadline_ms) if trace else None,
+        seen=cell.seen,
+        ball=ball_scores([each for record in finished for each in record.sightings]),
     )
     return Row(result, cell, records, counts)

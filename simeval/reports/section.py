@@ -8,7 +8,7 @@ from simeval.metrics.matching import in_common
 from simeval.metrics.scores import BALL, scores_from
 from simeval.records.manifest import ScenarioEntry
 from simeval.reports.figures import figure, milliseconds, percent
-from simeval.reports.results import Row
+from simeval.reports.results import Result, Row
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Section:
                     found[f"{model}, {domain}" if seen else model] = latency
                     seen.append(latency)
         return found
+
+    @property
+    def results(self) -> list[Result]:
+        return [row.result for rows in self.rows.values() for row in rows.values()]
 
     @property
     def telling_domains(self) -> list[str]:

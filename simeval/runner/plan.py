@@ -46,6 +46,7 @@ def plan_run(suite: Suite) -> Plan:
                 records=tuple(job.wanted[index].key for job in jobs),
                 trace=timing.key if timing else None,
                 deadline_ms=scenario.deadlines_ms[domain],
+                seen=model.card.has_seen(scenario.subject, scenario.domains[domain]),
             )
             cells.append(cell)
     manifest = Manifest(
@@ -83,6 +84,7 @@ def _entry(scenario: Scenario, models: list[Model]) -> ScenarioEntry:
         domains=scenario.domains,
         matchings={model.name: scenario.matching(model) for model in models},
         notes=scenario.source.notes if isinstance(scenario.source, Dataset) else (),
+        is_world=isinstance(scenario.source, Scenes),
     )
 
 

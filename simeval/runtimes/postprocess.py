@@ -12,11 +12,15 @@ from .pipeline import ModelError
 
 @dataclass(frozen=True)
 class OutputFormat:
-    """`name` picks one of several outputs. With a `threshold`, the output is one channel: the second class's score."""
+    """`name` picks one of several outputs. With a `threshold`, the output is one channel: the second class's score.
+
+    `thresholds` pairs a class's index with the score above which it wins a pixel, whatever the other classes score.
+    """
 
     class_count: int
     name: str | None = None
     threshold: float | None = None
+    thresholds: tuple[tuple[int, float], ...] = ()
 
 
 def mask_from_output(output: np.ndarray, form: OutputFormat, size: tuple[int, int]) -> np.ndarray:
@@ -29,7 +33,19 @@ def mask_from_output(output: np.ndarray, form: OutputFormat, size: tuple[int, in
         raise ModelError("its output holds NaN or infinity")
     if form.threshold is not None:
         return (_resize(planes[0], size) > form.threshold).view(np.uint8)
-    return resize_and_argmax(planes, size)
+    return _by_thresholds(planes, dict(form.thresholds), size) if form.thresholds else resize_and_argmax(planes, size)
+
+
+def _by_thresholds(planes: np.ndarray, thresholds: dict[int, float], size: tuple[int, int]) -> np.ndarray:
+    """The best class that is above its threshold; or else the best of those that have none."""
+    rest = np.array([index for index in range(len(planes)) if index not in thresholds], np.uint8)
+    mask = rest[resize_and_argmax(planes[rest], size)] if len(rest) > 1 else np.full(size[::-1], rest[0])
+    best = np.full(mask.shape, -np.inf, np.float32)
+    for index, threshold in thresholds.items():
+        plane = _resize(planes[index], size)
+        wins = (plane > threshold) & (plane > best)
+        mask[wins], best[wins] = index, plane[wins]
+    return mask
 
 
 def resize_and_argmax(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -28,9 +28,13 @@ class Scenes:
 
 @dataclass(frozen=True)
 class Scenario:
-    """`sizes` (width, height) and `deadlines_ms` go by domain, since a domain may change the camera."""
+    """`sizes` (width, height) and `deadlines_ms` go by domain, since a domain may change the camera.
+
+    `subject` names its world or data set, as a model's `trained_on` does.
+    """
 
     name: str
+    subject: str
     source: Scenes | Dataset
     about: str
     classes: tuple[str, ...]
@@ -67,6 +71,7 @@ def _of_world(table: WorldTable, origin: Origin, allow_code: bool) -> Scenario:
     changes = "".join(f", {key} = {value}" for key, value in table.settings.items())
     return Scenario(
         name=table.name or first.world_name,
+        subject=first.world_name,
         source=Scenes(shots, table.scenes, table.frames, table.every_s),
         about=(
             f"World {first.world_name}{changes}. Scenes: {table.scenes}, of {table.frames} frames {table.every_s:g} s "
@@ -86,8 +91,10 @@ def _of_data(table: DataTable, origin: Origin) -> Scenario:
         size = picture.size
     folder = catalog.user_path(table.data, origin).resolve()
     is_split = folder.name.lower() in ("train", "valid", "val", "test")
+    subject = f"{folder.parent.name}-{folder.name}" if is_split else folder.name
     return Scenario(
-        name=table.name or (f"{folder.parent.name}-{folder.name}" if is_split else folder.name),
+        name=table.name or subject,
+        subject=subject,
         source=dataset,
         about=f"Data set {table.data} ({dataset.format}). Images: {len(dataset.samples):,}.",
         classes=dataset.classes,

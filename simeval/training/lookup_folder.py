@@ -51,6 +51,9 @@ def write_model(folder: Path, fitted: FittedTable, scenario: Scenario, command: 
     np.save(table, fitted.table)
     description = f"A colour lookup table fitted on {scenario.name} ({', '.join(scenario.domains)})."
     keys = {"description": description, "kind": "lookup", "file": "table.npy", "classes": fitted.classes}
+    seeds = [episode.seed for episode in fitted.splits[0] if isinstance(episode, SceneEpisode)]
+    world = {"world": scenario.subject, "domains": scenario.domains, "seeds": seeds[:1] + seeds[-1:]}
+    trained_on = [world if seeds else {"data": scenario.subject}]
     splits = []
     for split in fitted.splits:
         seeds = [episode.seed for episode in split if isinstance(episode, SceneEpisode)]
@@ -69,5 +72,5 @@ def write_model(folder: Path, fitted: FittedTable, scenario: Scenario, command: 
         scores="\n".join(f"| {name} | {figure(iou)} |" for name, iou in scores.items()),
     )
     write_atomically(folder / "table.npy", table.getvalue())
-    write_atomically(folder / "model.toml", tomli_w.dumps(keys))
+    write_atomically(folder / "model.toml", tomli_w.dumps({**keys, "trained_on": trained_on}))
     write_atomically(folder / "README.md", card)

@@ -1,0 +1,27 @@
+"""`--set KEY=VALUE`."""
+
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+from simeval.errors import Origin
+
+
+def nested_tables(assignments: Iterable[str]) -> dict[str, Any]:
+    """Dots in a key go down into tables. A value that is not TOML is plain text."""
+    tables: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = map(str.strip, assignment.partition("="))
+        if not (key and equals):
+            raise Origin(key="--set").error(f"is {assignment!r}; give KEY=VALUE, as in camera.fov_deg=90")
+        *steps, last = key.split(".")
+        table = tables
+        for step in steps:
+            table = table.setdefault(step, {})
+            if not isinstance(table, dict):
+                raise Origin(key="--set").error(f"gives {step!r} both a value and keys of its own; give one of the two")
+        try:
+            table[last] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            table[last] = text
+    return tables

@@ -1,0 +1,109 @@
+"""Planning the frames of a recipe: which scenes and images it trains, validates and tests on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from simeval.episode.sources import FIRST_TRAINING_SEED, Episode, SceneEpisode, episodes_of
+from simeval.errors import Origin
+from simeval.labels import VOID
+from simeval.metrics.matching import match_classes
+from simeval.models.card import Experience
+from simeval.ranges import check_ranges, draw_ranges
+from simeval.seeding import digest, random_stream
+from simeval.settings import validate
+from simeval.suites.scenario import load_scenario
+from simeval.training.recipe import DataSource, Network, Recipe, WorldSource
+
+SPLITS = ("training", "validation", "test")
+# Each source has a million seeds, and each split a fixed place among them: more scenes in one never move another.
+_SEEDS_A_SOURCE, _SPLIT_STARTS = 1_000_000, (0, 800_000, 900_000)
+
+
+@dataclass(frozen=True)
+class Footage:
+    """One source of a recipe. `class_ids` holds the network's class for each true class, or void."""
+
+    name: str
+    classes: tuple[str, ...]
+    class_ids: tuple[int, ...]
+    weight: float
+    splits: dict[str, list[Episode]]
+    experience: Experience
+
+    def fingerprint(self, split: str) -> str:
+        return digest([episode.views() for episode in self.splits[split]], self.class_ids, self.weight)
+
+
+def plan_footage(recipe: Recipe, origin: Origin, allow_code: bool = False) -> list[Footage]:
+    """`origin` is that of the list of sources."""
+    footage = []
+    for index, table in enumerate(recipe.source):
+        where = origin.at(index)
+        if ("world" in table) == ("data" in table):
+            raise where.error('needs either world = "NAME" or data = "FOLDER"; give one of the two')
+        if "data" in table:
+            footage.append(_of_data(validate(DataSource, table, where), recipe.network, where))
+        else:
+            footage.append(_of_world(validate(WorldSource, table, where), index, recipe.network, where, allow_code))
+    if not any(each.splits["validation"] for each in footage):
+        raise origin.error("leaves nothing to validate on; give a source validation scenes, or a share of its split")
+    for name in recipe.sampling.focus:
+        if not any(name in each.classes for each in footage):
+            raise Origin(origin.file, "sampling.focus").error(f"names {name!r}, which no source has; give a true class")
+    return footage
+
+
+def _of_world(source: WorldSource, index: int, network: Network, origin: Origin, allow_code: bool) -> Footage:
+    from simeval.shot import plan_shots
+
+    check_ranges(None, source.camera, origin.at("camera"))
+
+    def planned(domains: Any, seed: int) -> Any:
+        camera = draw_ranges(source.camera, seed, "training camera")
+        return plan_shots(
+            source.world, domains, settings=source.settings, camera=camera, origin=origin, allow_code=allow_code
+        )
+
+    def scenes(first: int, count: int) -> Iterator[SceneEpisode]:
+        """Scenes take the domains in turn."""
+        each = min(source.domains_per_scene, len(source.domains))
+        for scene in range(count):
+            domains = [source.domains[(scene * each + turn) % len(source.domains)] for turn in range(each)]
+            yield SceneEpisode(tuple(planned(domains, first + scene)), first + scene, source.frames, source.every_s)
+
+    first = FIRST_TRAINING_SEED + index * _SEEDS_A_SOURCE
+    shot = planned(source.domains, first)[0]
+    counts = source.scenes, source.validation_scenes, source.test_scenes
+    splits = [list(scenes(first + start, count)) for start, count in zip(_SPLIT_STARTS, counts, strict=True)]
+    domains = tuple(dict.fromkeys(each.name for episode in splits[0] for each in episode.shots))
+    experience = Experience(world=shot.world_name, domains=domains, seeds=(first, first + source.scenes - 1))
+    class_ids = _class_ids(shot.classes, network, origin)
+    named: dict[str, list[Episode]] = {name: list(split) for name, split in zip(SPLITS, splits, strict=True)}
+    return Footage(shot.world_name, shot.classes, class_ids, source.weight, named, experience)
+
+
+def _of_data(source: DataSource, network: Network, origin: Origin) -> Footage:
+    """Stretches of neighbouring images are dealt out whole, and alike for every seed."""
+    scenario = load_scenario({"data": source.data, "format": source.format}, origin)
+    episodes = episodes_of(scenario, 0)
+    dealt = [episodes[index] for index in random_stream(0, "split").permutation(len(episodes))]
+    validation, test = (
+        max(1, round(len(dealt) * part / sum(source.split))) if part else 0 for part in source.split[1:]
+    )
+    if (training := len(dealt) - validation - test) < 1:
+        raise origin.at("data").error("has too few images to split; give 17 at the least, or split = [1, 0, 0]")
+    splits = dict(
+        zip(SPLITS, (dealt[:training], dealt[training:][:validation], dealt[len(dealt) - test :]), strict=True)
+    )
+    class_ids = _class_ids(scenario.classes, network, origin)
+    return Footage(
+        scenario.subject, scenario.classes, class_ids, source.weight, splits, Experience(data=scenario.subject)
+    )
+
+
+def _class_ids(true: tuple[str, ...], network: Network, origin: Origin) -> tuple[int, ...]:
+    matching = match_classes(true, network.classes, network.covers)
+    if not matching.meaningful:
+        raise origin.error(f"has none of the network's classes; give network.classes from {', '.join(true)}")
+    return tuple(network.classes.index(name) if name in network.classes else VOID for name in matching.truth_as)

@@ -1,0 +1,85 @@
+"""A training that has been planned and checked: small, picklable, and in no need of PyTorch."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import loky
+
+from simeval import catalog
+from simeval.errors import InputError, Origin
+from simeval.models.card import Experience
+from simeval.models.model import load_model
+from simeval.seeding import digest, file_digest
+from simeval.training.footage import SPLITS, Footage, plan_footage
+from simeval.training.frame_cache import cache_folder
+from simeval.training.recipe import Recipe
+from simeval.training.recipe_file import LoadedRecipe
+
+SAFETENSORS = "model.safetensors"
+_LEARNING_CODE = (
+    "augment.py",
+    "batches.py",
+    "loop.py",
+    "losses.py",
+    "optimiser.py",
+    "rare_classes.py",
+    "networks/*.py",
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    """`checkpoint` is named for all that affects the weights, and `key` is a hash of all that affects the model."""
+
+    name: str
+    recipe: Recipe
+    footage: list[Footage]
+    start: Path | None
+    trained_on: tuple[Experience, ...] | None
+    device: str
+    threads: int
+    cache: Path
+    checkpoint: Path
+    key: str
+
+
+def plan_job(loaded: LoadedRecipe, device: str = "cpu", threads: int | None = None, allow_code: bool = False) -> Job:
+    if not (find_spec("torch") and find_spec("safetensors")):
+        raise InputError("training needs PyTorch and safetensors; install them with: pip install 'simeval[torch]'")
+    if device not in ("cpu", "cuda"):
+        raise Origin(key="--device").error(f"is {device!r}; give cpu or cuda")
+    name, recipe, origins = loaded
+    footage = plan_footage(recipe, origins["source"], allow_code)
+    start, earlier = _start(recipe.start, origins["start"]) if recipe.start else (None, ())
+    learning = digest(
+        recipe.model_dump(exclude={"description": True, "source": True, "start": True, "network": {"input_size"}}),
+        [source.fingerprint("training") for source in footage],
+        start and file_digest(start),
+        device,
+        _learning_code(),
+    )
+    key = digest(learning, recipe.network.input_size, [each.fingerprint(split) for each in footage for split in SPLITS])
+    trained_on = None if earlier is None else (*earlier, *(source.experience for source in footage))
+    root = cache_folder()
+    checkpoint = root / "checkpoints" / f"{learning}.safetensors"
+    return Job(name, recipe, footage, start, trained_on, device, threads or loky.cpu_count(), root, checkpoint, key)
+
+
+def _start(given: str, origin: Origin) -> tuple[Path, tuple[Experience, ...] | None]:
+    """The file of weights, and what they have seen, if that is known."""
+    if given.endswith(".safetensors"):
+        if not (path := catalog.user_path(given, origin)).is_file():
+            raise origin.error(f"is {given!r}, but there is no file {path}; check the path")
+        return path.absolute(), None
+    model = load_model(given, origin)
+    if not (model.card.kind == "onnx" and model.weights):
+        raise origin.error(f"is {given!r}, which is not a network; give a model that train wrote")
+    exact = model.weights.with_name(SAFETENSORS)
+    return exact if exact.is_file() else model.weights, model.card.trained_on
+
+
+@cache
+def _learning_code() -> str:
+    return file_digest(*(path for pattern in _LEARNING_CODE for path in sorted(Path(__file__).parent.glob(pattern))))

@@ -1,0 +1,54 @@
+"""`training.json`: what a training measured. It marks a folder as one that `train` wrote."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from simeval.folders import require_empty
+from simeval.metrics.balls import BallScores
+from simeval.metrics.scores import Scores
+from simeval.records.record import Stored
+
+SUMMARY = "training.json"
+
+
+class HeldOut(Stored):
+    source: str
+    split: str
+    frames: int
+    scores: Scores
+    ball: BallScores | None
+
+
+class Agreement(Stored):
+    """Of the ONNX file with PyTorch: the share of equal pixels, and the least IoU of a class that either gives."""
+
+    size: tuple[int, int]
+    pixels: float
+    least_iou: float
+
+
+class Summary(Stored):
+    key: str
+    parameters: int
+    frames: int
+    seconds: float
+    computer: str
+    thresholds: dict[str, float]
+    held_out: list[HeldOut]
+    agreement: list[Agreement]
+
+
+def read_summary(folder: Path) -> Summary | None:
+    try:
+        return Summary.model_validate_json((folder / SUMMARY).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValidationError):
+        return None
+
+
+def require_writable(folder: Path, key: str, replace: bool) -> None:
+    """Only a folder that `train` wrote can be replaced, and by another training only when asked."""
+    if not (earlier := read_summary(folder)):
+        require_empty(folder)
+    elif earlier.key != key and not replace:
+        require_empty(folder, "it is of another recipe or other frames, so give another --out, or --replace")
