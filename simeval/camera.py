@@ -83,7 +83,7 @@ def _resized(lens: Lens, size: tuple[int, int] | None, origin: Origin) -> Lens:
         raise origin.at("camera_info").error(
             f"is for {lens.size[0]}x{lens.size[1]}, which {size[0]}x{size[1]} would stretch; keep its proportions"
         )
-    focal, centre = (lens.focal_px * factors).tolist(), (np.add(lens.centre_px, 0.5) * factors - 0.5).tolist()
+    focal, centre = (factors * lens.focal_px).tolist(), (np.add(lens.centre_px, 0.5) * factors - 0.5).tolist()
     return replace(lens, size=size, focal_px=tuple(focal), centre_px=tuple(centre))
 
 

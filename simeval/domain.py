@@ -15,6 +15,7 @@ from simeval.ranges import check_ranges, draw_ranges
 from simeval.settings import Settings, read_toml, validate
 
 MAX_DOMAINS = 1000
+DomainEntry = str | Path | Mapping[str, Any]
 
 
 class Conditions(Settings):
@@ -93,17 +94,21 @@ class Domain:
         return set(self.changed & (_OUTDOORS_ONLY | (set() if self.numbers.get("window_transmittance") else _DAYLIGHT)))
 
 
-def load_domains(entries: Sequence[str | Path | Mapping[str, Any]], origin: Origin) -> list[Domain]:
+def load_domains(entries: DomainEntry | Sequence[DomainEntry], origin: Origin) -> list[Domain]:
     """Each entry is a preset's name, a file or a table. A list in place of a number is a sweep: a domain a value."""
     clear = _flatten("clear", origin, ())[1]
     domains: dict[str, Domain] = {}
-    for index, entry in enumerate(entries):
-        where = origin.at(index) if origin.key.endswith("s") else origin
+    placed: list[tuple[Any, Origin]] = [(entries, origin.at("domain"))]
+    if isinstance(entries, list | tuple):
+        placed = [(entry, origin.at("domains", index)) for index, entry in enumerate(entries)]
+    for entry, where in placed:
         for domain in _sweep(*_flatten(entry, where, ()), clear, where):
             if domains.setdefault(domain.name, domain) is not domain:
                 raise where.error(f"repeats the name {domain.name!r}; remove it, or give it a `name` of its own")
             if len(domains) > MAX_DOMAINS:
-                raise origin.error(f"has more than the limit of {MAX_DOMAINS} domains; split the scenario")
+                raise origin.at("domains").error(
+                    f"has more than the limit of {MAX_DOMAINS} domains; split the scenario"
+                )
     return list(domains.values())
 
 

@@ -12,7 +12,7 @@ from simeval.geometry import Array
 Colour = tuple[float, float, float]
 TEXEL_ONE = 128
 MAX_GROUND_LAYERS = 5
-ROLLING_DECAY_PER_S = 1.0  # a rolling body's speed goes as exp(-decay * time)
+ROLLING_DECAY_PER_S = 1.3  # a rolling body's speed goes as exp(-decay * time)
 
 
 @dataclass(frozen=True, eq=False)

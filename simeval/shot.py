@@ -1,15 +1,17 @@
 """A shot: one world under one domain, through one camera and renderer, checked before any work is done."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from simeval import catalog
 from simeval.camera import Camera, load_camera
-from simeval.domain import Domain, load_domains
-from simeval.errors import Origin, suggest
+from simeval.domain import Domain, DomainEntry, load_domains
+from simeval.errors import InputError, Origin, suggest
 from simeval.scene import Scene
 from simeval.seeding import digest, file_digest
 from simeval.worlds.world import World, load_world
@@ -49,7 +51,7 @@ class Shot:
 
 def plan_shots(
     world: str | Path | Callable[..., Scene],
-    domains: Sequence[str | Path | Mapping[str, Any]],
+    domains: DomainEntry | Sequence[DomainEntry],
     *,
     settings: Mapping[str, Any] | None = None,
     camera: Mapping[str, Any] | None = None,
@@ -65,7 +67,7 @@ def plan_shots(
     cameras = [*base.cameras, (camera or {}, origin.at("camera"))]
     (classes, indoor), base_print = base.describe(), base.fingerprint()
     shots = []
-    for domain in load_domains(domains, origin.at("domains")):
+    for domain in load_domains(domains, origin):
         staged = base.changed(domain.settings, domain.origin.at("settings"))
         mounted = load_camera([*cameras, (domain.camera, domain.origin.at("camera"))])
         drawn_by = domain.renderer or renderer
@@ -75,6 +77,15 @@ def plan_shots(
         fingerprint = digest(staging, domain.numbers, _simulator_digest())
         shots.append(Shot(staged, mounted, domain, drawn_by, labels, classes, staging, fingerprint))
     return shots
+
+
+def suited_domains(world: str) -> list[str]:
+    """The built-in domains that a built-in world can be seen under, `clear` first."""
+    suited = []
+    for name in sorted(catalog.built_in("domain"), key=lambda name: name != "clear"):
+        with suppress(InputError):
+            suited.append(plan_shots(world, name)[0].name)
+    return suited
 
 
 def _check_choice(value: str, choices: tuple[str, ...], origin: Origin) -> None:

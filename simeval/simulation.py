@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from simeval.domain import Conditions
+from simeval.domain import Conditions, DomainEntry
 from simeval.errors import InputError
 from simeval.geometry import Array
 from simeval.physics.world import Physics
@@ -94,7 +94,7 @@ def frames(
     seed: int = 0,
     count: int = 100,
     size: tuple[int, int] | None = None,
-    domain: str | Path | Mapping[str, Any] = "clear",
+    domain: DomainEntry = "clear",
     renderer: str = "fast",
     *,
     every_s: float | None = None,
@@ -106,7 +106,7 @@ def frames(
     """Labelled frames along the route through one scene of `world`, `every_s` apart or at the camera's rate.
 
     `size` is width and height, by default 640x480. `settings` and `camera` change the world's own. With `labels`
-    "filled", small gaps in a crown count as its tree; with "exact" each pixel has the class that its centre's ray meets.
+    "filled", small gaps in a crown count as its tree; with "exact" a pixel has the class that its ray meets.
     """
     for name, value in (("seed", seed), ("count", count)):
         if not hasattr(value, "__index__") or value < 0:
@@ -115,7 +115,7 @@ def frames(
         raise InputError(f"every_s is {every_s!r}; give a time above 0, up to {MAX_EVERY_S}")
     camera = dict(camera or {}) | ({} if size is None else {"size": size})
     shots = plan_shots(
-        world, [domain], settings=settings, camera=camera, renderer=renderer, labels=labels, allow_code=allow_code
+        world, domain, settings=settings, camera=camera, renderer=renderer, labels=labels, allow_code=allow_code
     )
     if len(shots) > 1:
         raise InputError(f"domain is a sweep of {len(shots)}; give one value in place of each list")

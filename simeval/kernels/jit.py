@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from platformdirs import user_cache_path
 from simeval.seeding import digest
 
 # Kernels allocate nothing, so reference counting is off. `fastmath` stays off: it changes bits between CPUs.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_compile: Any = partial(numba.njit, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 
 
 def _cache_folder() -> Path:
@@ -33,11 +34,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     settings: Any = numba.config
     theirs, settings.CACHE_DIR = settings.CACHE_DIR, str(_CACHE)
     try:
-        return numba.njit(function, cache=True, **_OPTIONS)
+        return _compile(function, cache=True)
     finally:
         settings.CACHE_DIR = theirs
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)

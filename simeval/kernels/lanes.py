@@ -6,17 +6,20 @@ Mixing floats and integers gives floats. LLVM maps them to whatever vector unit 
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from simeval.kernels.jit import inlined
 
 LANES = 16
-Floats = Ints = Mask = Any
+Floats: TypeAlias = Any
+Ints: TypeAlias = Any
+Mask: TypeAlias = Any
+intrinsic: Any = extending.intrinsic  # its declared type knows nothing of how kernels call it
 I32 = ir.IntType(32)
 
 

@@ -1,12 +1,12 @@
 """Moving lanes to and from arrays of float32 or int32. Arrays are contiguous, and indexed as if flat."""
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from simeval.kernels.lanes import FLOATS, I32, INTS, LANES, LaneType, call_llvm, shuffle, widen
+from simeval.kernels.lanes import FLOATS, I32, INTS, LANES, LaneType, call_llvm, intrinsic, shuffle, widen
 
 SIDE = 4  # a block of pixels is SIDE x SIDE, one to a lane
 _I64 = ir.IntType(64)
@@ -51,7 +51,7 @@ def load_block(typing: Any, array: types.Array, start: types.Type, stride: types
         offsets = [builder.mul(values[2], values[2].type(row)) for row in range(SIDE)]
         addresses = [_address(context, builder, signature, values, row_type, offset) for offset in offsets]
         rows = [builder.load(address, align=4, typ=row_type) for address in addresses]
-        upper, lower = (shuffle(builder, *rows[i : i + 2], list(range(2 * SIDE))) for i in (0, 2))
+        upper, lower = (shuffle(builder, rows[i], rows[i + 1], list(range(2 * SIDE))) for i in (0, 2))
         return shuffle(builder, upper, lower, list(range(LANES)))
 
     return kind(array, types.int64, types.int64), emit
@@ -94,7 +94,7 @@ def _emit_gather(context: Any, builder: Any, signature: Any, values: Any, elemen
 @intrinsic
 def gather(typing: Any, array: types.Array, indices: LaneType) -> Any:
     kind = _lanes_of(array)
-    return kind(array, INTS), lambda *emitting: _emit_gather(*emitting, kind.vector.element)
+    return kind(array, INTS), partial(_emit_gather, element=kind.vector.element)
 
 
 @intrinsic

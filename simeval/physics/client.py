@@ -33,7 +33,7 @@ try:
         import pybullet
 except ImportError as error:
     raise InputError(
-        "rendering needs PyBullet; run `pip install pybullet` on Python 3.11, or `conda install -c conda-forge pybullet`"
+        "worlds need PyBullet; run `pip install pybullet` on Python 3.11, or `conda install -c conda-forge pybullet`"
     ) from error
 
 

@@ -12,6 +12,8 @@ from simeval.scene import ROLLING_DECAY_PER_S, Body, Collider, Moment, Scene, Wa
 
 TICKS_PER_S = 120
 _TICKS_PER_SCRIPT = 12  # scripted bodies are drawn at their exact pose, but meet rolling ones at the latest of these
+_MANY, _SIZE_STEP = 20, 0.1
+_QUARTER_TURN = (0, 0, math.sqrt(0.5), math.sqrt(0.5))  # Bullet splits a height field's cells along the other diagonal
 _INTERVAL_S = 0.002
 _GROUND_GROUP, _ROLLING_GROUP = 64, 1
 _CAMERA_AHEAD = 0.1  # of the robot's centre, as a share of the camera's height
@@ -29,12 +31,12 @@ class Physics:
         for placement in scene.placements:
             poses = placement.world_from_shape
             for collider in placement.shape.colliders:
-                self._add(collider, poses[scene.ground.holds(poses[:, :2, 3])])
+                self._add_fixed(collider, poses[scene.ground.holds(poses[:, :2, 3])])
         length, width = scene.robot.footprint_m
         self._hull = Collider("box", (length / 2, width / 2, camera.height_m / 2), (0, 0, camera.height_m / 2))
-        self._robot = self._add(self._hull, np.eye(4)[None])[0]
+        self._robot = self._add(self._hull, np.eye(4))
         solid = [body for body in scene.bodies if body.shape.colliders]
-        self._ids = {body: self._add(body.shape.colliders[0], body.script(0)[None], body.mass_kg)[0] for body in solid}
+        self._ids = {body: self._add(body.shape.colliders[0], body.script(0), body.mass_kg) for body in solid}
         self._rolling = [body for body in solid if body.mass_kg]
         self._follow_scripts(0)
 
@@ -70,28 +72,42 @@ class Physics:
             shape = bullet.createCollisionShape(
                 bullet.GEOM_HEIGHTFIELD,
                 meshScale=[step, step, 1],
-                heightfieldData=heights.ravel().tolist(),
-                numHeightfieldRows=len(x),
-                numHeightfieldColumns=len(y),
+                heightfieldData=heights.T[::-1].ravel().tolist(),
+                numHeightfieldRows=len(y),
+                numHeightfieldColumns=len(x),
             )
             centre = [x.mean(), y.mean(), (heights.min() + heights.max()) / 2]
-        ground = bullet.createMultiBody(0, shape, basePosition=centre, useMaximalCoordinates=True)
+        ground = bullet.createMultiBody(0, shape, -1, centre, _QUARTER_TURN, useMaximalCoordinates=True)
         bullet.changeDynamics(ground, -1, lateralFriction=1.0)
         bullet.setCollisionFilterGroupMask(ground, -1, _GROUND_GROUP, _ROLLING_GROUP)
 
-    def _add(self, collider: Collider, poses: Array, mass_kg: float = 0) -> list[int]:
-        bullet, ids = self.bullet, []
+    def _shape(self, collider: Collider, scales: Array) -> int:
+        bullet, half = self.bullet, (scales * collider.half_size).tolist()
         kind = {"box": bullet.GEOM_BOX, "cylinder": bullet.GEOM_CYLINDER, "sphere": bullet.GEOM_SPHERE}[collider.kind]
-        for position, turn, scales in (
-            zip(*split_poses(poses @ pose(collider.centre)), strict=True) if len(poses) else ()
-        ):
-            half = (scales * collider.half_size).tolist()
-            shape = bullet.createCollisionShape(kind, radius=half[0], halfExtents=half, height=2 * half[2])
-            ids.append(bullet.createMultiBody(mass_kg, shape, -1, position, turn, useMaximalCoordinates=True))
-            if mass_kg:
-                damping = 1 - math.exp(-ROLLING_DECAY_PER_S)
-                bullet.changeDynamics(ids[-1], -1, linearDamping=damping, angularDamping=damping, lateralFriction=0.8)
-        return ids
+        return bullet.createCollisionShape(kind, radius=half[0], halfExtents=half, height=2 * half[2])
+
+    def _add(self, collider: Collider, world_from_shape: Array, mass_kg: float = 0) -> int:
+        position, turn, scales = split_poses(world_from_shape @ pose(collider.centre))
+        shape = self._shape(collider, scales)
+        body = self.bullet.createMultiBody(mass_kg, shape, -1, position, turn, useMaximalCoordinates=True)
+        if mass_kg:
+            damping = 1 - math.exp(-ROLLING_DECAY_PER_S)
+            self.bullet.changeDynamics(body, -1, linearDamping=damping, angularDamping=damping, lateralFriction=0.8)
+        return body
+
+    def _add_fixed(self, collider: Collider, poses: Array) -> None:
+        if collider.kind == "box" or len(poses) < _MANY:
+            for world_from_shape in poses:
+                self._add(collider, world_from_shape)
+            return
+        # Each call slows with the bodies already there, so trunks of about one size are added together.
+        positions, _, scales = split_poses(poses @ pose(collider.centre))
+        steps = np.round(np.log(scales[:, 0]) / _SIZE_STEP)
+        for step in np.unique(steps):
+            shape = self._shape(collider, np.full(3, np.exp(step * _SIZE_STEP)))
+            self.bullet.createMultiBody(
+                0, shape, useMaximalCoordinates=True, batchPositions=positions[steps == step].tolist()
+            )
 
     def _follow_scripts(self, tick: int) -> None:
         time_s = tick / TICKS_PER_S

@@ -2,20 +2,22 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 import numpy as np
+from PIL import Image
 from scipy.ndimage import map_coordinates
+from scipy.spatial import KDTree
 
 from simeval.domain import Conditions
 from simeval.geometry import Array, pose, transform, unit
 from simeval.lens import Lens
 from simeval.physics.client import Client, split_poses
-from simeval.scene import TEXEL_ONE, Ground, Mesh, Moment, Scene, Shape, Texture, moving_shapes
+from simeval.scene import TEXEL_ONE, Ground, Level, Mesh, Moment, Scene, Texture, moving_shapes
 
 _NEAR_M, _FAR_M = 0.05, 2000.0
-_MOST_FACES = 2700  # a shape may have 8,192 vertices on macOS
+_MOST_FACES, _ROUTE_S = 40_000, 600
 _DIAMOND = np.array([[[0, -1], [1, 0], [0, 1]], [[0, -1], [0, 1], [-1, 0]]]) / 2
 _GL_FROM_CAMERA = np.diag([1.0, -1, -1, 1])
 _SKY = (190, 212, 240)
@@ -23,10 +25,14 @@ _TO_LIGHT = (3, 2, 8)
 
 
 class BulletRenderer:
-    """It has no cut-outs, so a card is drawn as a diamond of the same area; and no levels of detail, air or sensor."""
+    """It has no cut-outs, so a card is drawn as a diamond of the same area. It has no air or sensor either.
+
+    Each thing keeps one level of detail: the one that it has where the route comes nearest.
+    """
 
     def __init__(self, scene: Scene, lens: Lens, seed: int) -> None:
         self._scene, self._lens, self._bullet = scene, lens, Client()
+        self._bullet.setPhysicsEngineParameter(enableFileCaching=0)
         self._rays = lens.rays(np.stack(np.meshgrid(*map(np.arange, lens.size)), -1))
         self._labels: list[int] = []  # of each PyBullet body
         self._textures: dict[Texture, int] = {}
@@ -37,8 +43,13 @@ class BulletRenderer:
             uv = (mesh.corners[..., :2] - ground.bounds[0]) / np.ptp(ground.bounds, axis=0)
             self._add(mesh.label, (mesh.corners, mesh.normals, np.clip(uv, 0.001, 0.999)), np.ones(3), picture)
         self._ground_bodies = len(self._labels)
+        route = KDTree([(point.x, point.y) for point in map(scene.robot.route, range(_ROUTE_S))])
         for placed in scene.placements:
-            self._add_copies(placed.shape, placed.world_from_shape, placed.tints.mean(0))
+            poses, levels = placed.world_from_shape, placed.shape.levels
+            pixel_m = route.query(poses[:, :2, 3])[0] / lens.focal_px[0] / np.linalg.norm(poses[:, :3, 0], axis=1)
+            chosen = np.searchsorted([level.pixel_m for level in levels], pixel_m, side="right") - 1
+            for index in np.unique(chosen):
+                self._add_copies(levels[index], poses[chosen == index], placed.tints.mean(0))
 
     def close(self) -> None:
         self._bullet.close()
@@ -48,7 +59,7 @@ class BulletRenderer:
         for index, (shape, placed) in enumerate(zip(moving_shapes(scene), moment.world_from_bodies[0], strict=True)):
             position, turn, scale = split_poses(placed)
             if index == len(self._movers):
-                self._movers.append(self._add_copies(shape, pose(scale=scale)[None], np.ones(3)))
+                self._movers.append(self._add_copies(shape.levels[0], pose(scale=scale)[None], np.ones(3)))
             for body in self._movers[index]:
                 bullet.resetBasePositionAndOrientation(body, position, turn)
         width, height = self._lens.size
@@ -81,12 +92,12 @@ class BulletRenderer:
             [0, 0, (_FAR_M + _NEAR_M) / span, 2 * _FAR_M * _NEAR_M / span],
             [0, 0, -1, 0],
         ]
-        return np.transpose(rows).ravel()
+        return np.array(rows).T.ravel()
 
-    def _add_copies(self, shape: Shape, poses: Array, tint: Array) -> list[int]:
+    def _add_copies(self, level: Level, poses: Array, tint: Array) -> list[int]:
         """PyBullet copies a mesh for each body anyway, so copies are joined: thousands of bodies would crawl."""
         bodies = []
-        for mesh in shape.levels[0].meshes:
+        for mesh in level.meshes:
             texture = None if mesh.cards else mesh.material.texture
             if texture and texture not in self._textures:
                 self._textures[texture] = self._load(np.minimum(texture.texels[..., :3] / TEXEL_ONE, 1) ** 2)
@@ -104,29 +115,42 @@ class BulletRenderer:
     def _add(self, label: str, faces: tuple[Array, ...], colour: Array, picture: int | None) -> list[int]:
         bullet, bodies = self._bullet, []
         for first in range(0, len(faces[0]), _MOST_FACES):
-            corners, normals, uv = (
-                values[first : first + _MOST_FACES].reshape(-1, values.shape[-1]).tolist() for values in faces
-            )
-            visual = bullet.createVisualShape(
-                bullet.GEOM_MESH,
-                vertices=corners,
-                indices=list(range(len(corners))),
-                normals=normals,
-                uvs=uv,
+            # Meshes go through files, as PyBullet never frees the lists that it is given.
+            with _new_file("mesh.obj") as path:
+                path.write_text(_as_obj(*(values[first : first + _MOST_FACES] for values in faces)))
+                visual = bullet.createVisualShape(bullet.GEOM_MESH, fileName=str(path))
+                bodies.append(bullet.createMultiBody(baseVisualShapeIndex=visual))
+            bullet.changeVisualShape(
+                bodies[-1],
+                -1,
                 rgbaColor=[*np.minimum(colour, 1) ** (1 / 2.2), 1],
                 specularColor=[0, 0, 0],
+                flags=bullet.VISUAL_SHAPE_DOUBLE_SIDED,
+                **({} if picture is None else {"textureUniqueId": picture}),
             )
-            bodies.append(bullet.createMultiBody(baseVisualShapeIndex=visual))
-            texture = {} if picture is None else {"textureUniqueId": picture}
-            bullet.changeVisualShape(bodies[-1], -1, flags=bullet.VISUAL_SHAPE_DOUBLE_SIDED, **texture)
             self._labels.append(self._scene.classes.index(label))
         return bodies
 
     def _load(self, linear: Array) -> int:
-        with tempfile.TemporaryDirectory() as folder:  # PyBullet caches files by name, so each has a new one
-            path = str(Path(folder) / "texture.bmp")
-            cv2.imwrite(path, (255 * np.minimum(linear, 1) ** (1 / 2.2)).astype(np.uint8)[::-1, :, ::-1])
-            return self._bullet.loadTexture(path)
+        with _new_file("texture.bmp") as path:
+            Image.fromarray((255 * np.minimum(linear[::-1], 1) ** (1 / 2.2)).astype(np.uint8)).save(path)
+            return self._bullet.loadTexture(str(path))
+
+
+@contextmanager
+def _new_file(name: str) -> Iterator[Path]:
+    """PyBullet caches files by their path, so none is used twice."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder) / name
+
+
+def _as_obj(corners: Array, normals: Array, uv: Array) -> str:
+    numbers = np.arange(1, 3 * len(corners) + 1).repeat(3)
+    lines = ("v %.5f %.5f %.5f\n" * 3, "vn %.2f %.2f %.2f\n" * 3, "vt %.5f %.5f\n" * 3, "f" + " %d/%d/%d" * 3 + "\n")
+    arrays = (corners, normals, uv, numbers)
+    return "".join(
+        line * len(corners) % tuple(array.ravel().tolist()) for line, array in zip(lines, arrays, strict=True)
+    )
 
 
 def _by_colour(mesh: Mesh) -> Iterator[tuple[Array, tuple[Array, Array, Array]]]:

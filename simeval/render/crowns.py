@@ -23,9 +23,18 @@ def fill_crowns(labels: Array, depth_m: Array, classes: tuple[str, ...]) -> Arra
     )  # type: ignore[call-overload]
     fillable = np.array([name not in _NEVER_FILLED for name in classes] + [False] * (256 - len(classes)), np.uint8)
     is_fillable = cv2.LUT(labels, fillable).view(bool)
-    window = np.ones((2 * reach + 1,) * 2, np.uint8)
     for crown in crowns:
-        closed = cv2.morphologyEx(nearness * (labels == crown), cv2.MORPH_CLOSE, window)
+        closed = _closed(nearness * (labels == crown), reach)
         is_gap = (closed > nearness) & is_fillable
         cv2.copyTo(np.full_like(labels, crown), is_gap.view(np.uint8), filled)
     return filled
+
+
+def _closed(image: Array, reach: int) -> Array:
+    """Closing with an octagon, made of a square and a diamond: nearly a disc, and far quicker."""
+    diamond = reach // 2
+    square = np.ones((2 * (reach - diamond) + 1,) * 2, np.uint8)
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    for step in (cv2.dilate, cv2.erode):
+        image = step(step(image, square), cross, iterations=diamond)
+    return image

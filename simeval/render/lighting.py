@@ -14,7 +14,7 @@ from simeval.seeding import random_stream
 
 _ZENITH_OPTICAL_DEPTH = np.array([0.09, 0.135, 0.23])
 _BLINDS_TRANSMITTANCE = 0.03
-_LAMP_KEY_SHARE = 0.4  # of a hall's light, the part that throws a shadow
+_LAMP_KEY_SHARE = 0.5  # of a hall's light, the part that throws a shadow
 _CONTRAST_LOST_AT_VISIBILITY = 0.05  # the meteorological optical range
 
 
@@ -82,7 +82,7 @@ def light_scene(scene: Scene, conditions: Conditions, seed: int) -> Lighting:
         )
     to_key = to_sun if key_is_sun else to_lamps
     on_ground = overhead + key * to_key[2] * (0.1 if scene.indoor and key_is_sun else 1)
-    ground = np.array([0.42, 0.5, 0.38] if scene.indoor else [0.13, 0.13, 0.07]) + 0.5 * given.snow_cover
+    ground = np.array([0.24, 0.34, 0.18] if scene.indoor else [0.13, 0.13, 0.07]) + 0.5 * given.snow_cover
     headlamp = given.headlamp_cd * black_body(5500)
     haze_colour = unit_luminance(horizon_colour ** (1 - grey) * np.array([1.3, 0.95, 0.55]) ** given.dust)
     haze = 0.4 * on_ground / np.pi if scene.indoor else haze_colour * (1.25 * sky_luminance + 0.012 * given.sun_lux)
@@ -95,14 +95,14 @@ def light_scene(scene: Scene, conditions: Conditions, seed: int) -> Lighting:
         "glow": 6 * given.lamp_lux * lamp,
         "to_sun": to_sun,
         "sun": through_blinds * sun,
-        "zenith": 0.9 * sky_luminance * unit_luminance(np.array([0.42, 0.9, 1.75])),
-        "horizon": 2.0 * sky_luminance * horizon_colour,
-        "cloud": sky_luminance * 1.15 * black_body(7200) + 0.12 * through_blinds * sun,
+        "zenith": 1.1 * sky_luminance * unit_luminance(np.array([0.42, 0.9, 1.75])),
+        "horizon": 2.3 * sky_luminance * horizon_colour,
+        "cloud": sky_luminance * 1.15 * black_body(7200) + 0.17 * through_blinds * sun,
         "haze": haze,
         "white": unit_luminance(on_ground + headlamp / 100 + 1e-9 * LUMINANCE),
     }
     return Lighting(
-        key_softness_m=0.025 + 0.06 * grey if key_is_sun else 0.04,
+        key_softness_m=0.012 + 0.08 * grey if key_is_sun else 0.03,
         key_is_sun=bool(key_is_sun),
         unevenness=float(given.lamp_unevenness if scene.indoor else 0),
         cloud_level=128 + 190 * (0.5 - given.cloud_cover) * (0.7 + 2.6 * (0.5 - given.cloud_cover) ** 2),

@@ -91,8 +91,8 @@ def _weathered(lights: Lighting, colour: Triple, gloss: Floats, up: Floats, open
     if lights.wetness:
         colour, gloss = scale(colour, 1 - 0.45 * lights.wetness), greater(gloss, 0.55 * lights.wetness)
     if lights.snow_cover:
-        lies = saturate((lights.snow_cover * (0.5 + openness) * greater(up, 0.0) + 0.45 * relief - 0.55) * 5.0)
-        snow = scale((floats(0.8), floats(0.82), floats(0.86)), 1.0 + 0.08 * relief)
+        lies = saturate((lights.snow_cover * (0.5 + openness) * greater(up, 0.0) + 0.7 * relief - 0.6) * 3.0)
+        snow = scale((floats(0.8), floats(0.82), floats(0.86)), 0.9 + 0.2 * relief + 0.6 * colour[1])
         colour = blend(colour, snow, select(is_water, 0.0, lies))
     return colour, gloss
 
@@ -133,13 +133,13 @@ def _surface_light(
         pool = mix(1.0, 0.06 + 3.0 * _pools(point), lights.unevenness)
         ambient, key = scale(ambient, pool), key if lights.key_is_sun else scale(key, pool)
     grazing = 1.0 - absolute(dot(normal, heading))
-    sheen = gloss * (0.05 + 0.35 * gloss * grazing * grazing * grazing * grazing)
+    sheen = gloss * (0.025 + 0.35 * gloss * grazing * grazing * grazing * grazing)
     light = add(multiply(colour, ambient), scale(ambient, sheen))
 
     toward = dot(normal, to_key)
     toward += relief * (1.0 - 0.5 * absolute(toward)) * select(translucency > 0.0, 1.0, saturate(4.0 * toward))
     if shadows.nearness.size and some(drawn & ((toward > 0.0) | (translucency > 0.0))):
-        scatter = byte(noise, 0) * (1 / 128) - 1.0, byte(noise, 1) * (1 / 128) - 1.0
+        scatter = byte(noise, 0) * (1 / 255), byte(noise, 1) * (1 / 255)
         lit = lit_share(shadows, point, choose(translucency > 0.0, to_key, normal), scatter, lights.key_softness_m)
         # Light that passes through a leaf comes out yellower, and some goes on into the shade of the crown.
         through = translucency * (lit * (0.35 + greater(dot(heading, to_key), 0.0)) + 0.1 * openness)

@@ -7,7 +7,7 @@ import numpy as np
 from simeval.geometry import BODY_FROM_CAMERA, Array, pose, transform
 from simeval.kernels.jit import inlined
 from simeval.kernels.lanes import LANES, Floats, Ints, absolute, floats, floor, ints, select
-from simeval.kernels.maths import Triple, add, greater, lesser, mix, move, scale
+from simeval.kernels.maths import Triple, add, choose, greater, lesser, mix, move, scale
 from simeval.kernels.memory import gather
 from simeval.lens import Lens
 from simeval.render.culling import list_draws
@@ -97,17 +97,26 @@ def _is_lit(maps: Array, start: Ints, x: Ints, y: Ints, nearness: Floats) -> Flo
 def lit_share(
     shadows: Shadows, point: Triple, normal: Triple, scatter: tuple[Floats, Floats], softness_m: float
 ) -> Floats:
-    """How much of the light reaches `point`. `scatter` is noise from -1 to 1, which spreads edges by `softness_m`."""
-    spread = lesser(floats(softness_m / shadows.fine_texel_m), 6.0)
-    fine = _on_map(shadows.fine_from_world, shadows.fine_texel_m, point, normal, 1.2 + spread)
+    """How much of the light reaches `point`. `scatter` is noise from 0 to 1, which spreads edges by `softness_m`."""
+    spread = lesser(floats(softness_m / shadows.fine_texel_m), 5.0)
+    fine = _on_map(shadows.fine_from_world, shadows.fine_texel_m, point, normal, 1.5 + spread)
     coarse = _on_map(shadows.coarse_from_world, shadows.coarse_texel_m, point, normal, floats(1.5))
-    fine_x, fine_y = fine[0] + scatter[0] * spread, fine[1] + scatter[1] * spread
-    is_fine = greater(absolute(fine_x), absolute(fine_y)) < SIZE / 2 - 2
-    x, y = select(is_fine, fine_x, coarse[0]), select(is_fine, fine_y, coarse[1])
-    nearness, start = select(is_fine, fine[2], coarse[2]), select(is_fine, 0, SIZE * SIZE)
+    is_fine = greater(absolute(fine[0]), absolute(fine[1])) < SIZE / 2 - 8
+    x, y, nearness = choose(is_fine, fine, coarse)
+    maps, start = shadows.nearness, select(is_fine, 0, SIZE * SIZE)
     column, row = ints(floor(x)) + SIZE // 2, ints(floor(y)) + SIZE // 2
-    maps, across = shadows.nearness, x - floor(x)
-    upper = mix(_is_lit(maps, start, column, row, nearness), _is_lit(maps, start, column + 1, row, nearness), across)
-    row += 1
-    lower = mix(_is_lit(maps, start, column, row, nearness), _is_lit(maps, start, column + 1, row, nearness), across)
-    return select(greater(absolute(x), absolute(y)) < SIZE / 2 - 2, mix(upper, lower, y - floor(y)), 1.0)
+    # The four texels around the point are thrown outward like a pinwheel's blades; the farther, the more even the mix.
+    spread = select(is_fine, spread, 0.0)
+    a, b = ints(scatter[0] * spread + 0.5), ints((scatter[1] - 0.5) * spread)
+    evenness = lesser(spread * 0.4, 0.9)
+    across, down = mix(x - floor(x), 0.5, evenness), mix(y - floor(y), 0.5, evenness)
+    upper_left, upper_right = (
+        _is_lit(maps, start, column - a, row - b, nearness),
+        _is_lit(maps, start, column + 1 + b, row - a, nearness),
+    )
+    lower_left, lower_right = (
+        _is_lit(maps, start, column - b, row + 1 + a, nearness),
+        _is_lit(maps, start, column + 1 + a, row + 1 + b, nearness),
+    )
+    share = mix(mix(upper_left, upper_right, across), mix(lower_left, lower_right, across), down)
+    return select(greater(absolute(x), absolute(y)) < SIZE / 2 - 2, share, 1.0)

@@ -57,7 +57,10 @@ def view_of(lens: Lens) -> View:
     return View(
         columns,
         rows,
-        *map(float, lens.focal_px + lens.centre_px),  # type: ignore[arg-type]
+        fx=float(lens.focal_px[0]),
+        fy=float(lens.focal_px[1]),
+        cx=float(lens.centre_px[0]),
+        cy=float(lens.centre_px[1]),
         rays=blocks.astype(np.float32).ravel(),
         cones=_cones(blocks),
         sides=_side_planes(directions),

@@ -18,7 +18,7 @@ from simeval.sensor.precipitation import draw_precipitation
 
 # The share of a full well that 1 cd/m2 fills in a second, at f/2 and ISO 100.
 _SENSITIVITY = 0.21
-_MID_GREY = 0.16
+_MID_GREY = 0.19
 _LEAST_SMEAR_S = 0.001
 
 
@@ -51,6 +51,7 @@ class Sensor:
     ) -> Array:
         """An (H, W, 3) uint8 image. `luminance` (3, H, W), padded to whole blocks, is overwritten."""
         given, rng = self._conditions, random_stream(self._seed, "sensor", round(time_s * 1e6))
+        noise_key = int(rng.integers(2**31))
         cells = meter(luminance)
         exposure = choose_exposure(_metered(cells), given)
         if exposure.time_s > _LEAST_SMEAR_S:
@@ -67,12 +68,15 @@ class Sensor:
             vignetting=float(given.vignetting),
             saturation=float(given.saturation),
             contrast=float(given.contrast),
-            sharpening=float(given.sharpening),
             shot_variance=electron,
             read_variance=(given.read_noise_e * electron) ** 2,
-            noise_key=int(rng.integers(2**31)),
+            noise_key=noise_key,
         )
         image = develop(luminance, development, self._lens.size)
+        if given.sharpening:
+            image = cv2.addWeighted(
+                image, 1 + given.sharpening, cv2.GaussianBlur(image, (5, 5), 1.6), -given.sharpening, 0
+            )
         return _through_jpeg(image, round(given.jpeg_quality)) if given.jpeg_quality else image
 
 

@@ -12,6 +12,7 @@ from simeval.kernels.maths import Triple, byte, greater, lesser, mix, pack, satu
 from simeval.kernels.memory import SIDE, load, load_block, store
 
 CELL = 2 * SIDE  # metering and glare work on cells of this many pixels a side
+_LENS_BLUR = 0.06  # the share of a pixel's light that each of its four neighbours gets
 _HEADROOM = 2.5  # brighter pixels count as this much when edges are smoothed, or the sky would swallow twigs
 
 
@@ -21,7 +22,6 @@ class Development(NamedTuple):
     vignetting: float
     saturation: float
     contrast: float
-    sharpening: float
     shot_variance: float  # at full white
     read_variance: float
     noise_key: int
@@ -82,13 +82,12 @@ def _neighbourhood(rows: Array, y: int, channel: int, x: int) -> Any:
 
 
 @inlined
-def _filter_weights(rows: Array, y: int, x: int, sharpening: float) -> Any:
-    """The lens's small blur less the sharpening, and more along an edge, which smooths its steps and keeps it sharp."""
+def _filter_weights(rows: Array, y: int, x: int) -> Any:
+    """The lens's small blur everywhere, and more along an edge, which smooths its steps and keeps it sharp."""
     centre, _, slope_x, slope_y = _neighbourhood(rows, y, 1, x)
     share = 0.17 / (slope_x * slope_x + slope_y * slope_y + 0.5 * centre * centre + 1e-6)
     diagonal = slope_x * slope_y * share
-    blur = 0.075 - 0.15 * sharpening
-    across, down = blur + slope_y * slope_y * share, blur + slope_x * slope_x * share
+    across, down = _LENS_BLUR + slope_y * slope_y * share, _LENS_BLUR + slope_x * slope_x * share
     falling, rising = greater(0.0 - diagonal, 0.0), greater(diagonal, 0.0)
     return across - falling - rising, down - falling - rising, falling + 0.01, rising + 0.01
 
@@ -103,7 +102,7 @@ def _sensed(rows: Array, settings: Development, place: Any, channel: int, weight
         light += weights[index] * (pairs[index] - 2.0 * centre)
     glare = settings.glare[channel]
     upper, lower = load(glare[cell_row], x), load(glare[min(cell_row + 1, len(glare) - 1)], x)
-    light = (greater(light, 0.4 * centre) + mix(upper, lower, cell_share)) * falloff
+    light = (light + mix(upper, lower, cell_share)) * falloff
     bits = scramble(key + channel * 0x3C6EF372)
     normal = (byte(bits, 0) + byte(bits, 1) + byte(bits, 2) + byte(bits, 3) - 510.0) * (1 / 147.8)
     return greater(light + normal * sqrt(light * settings.shot_variance + settings.read_variance), 0.0)
@@ -144,7 +143,7 @@ def _develop(luminance: Array, settings: Development, width: int, rows: Array, w
             outward = (across * across + down * down) * per_corner
             falloff = 1.0 - settings.vignetting * outward * (0.4 + 0.6 * outward)
             place = x, y, scramble(columns + y * stride) + settings.noise_key, int(cell), cell - int(cell)
-            weights = _filter_weights(rows, y, x, settings.sharpening)
+            weights = _filter_weights(rows, y, x)
             light = (
                 _sensed(rows, settings, place, 0, weights, falloff),
                 _sensed(rows, settings, place, 1, weights, falloff),

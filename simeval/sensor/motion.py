@@ -20,7 +20,7 @@ def smear(luminance: Array, travel_px: Array) -> Array:
 
 @inlined
 def _path(travel_px: Array, column: int, row: int) -> tuple[float, float, float]:
-    """A block's own path, or a neighbour's that is much longer and reaches it: a fast ball smears beyond its outline."""
+    """A block's own path, or a neighbour's much longer one that reaches it: a fast ball smears past its outline."""
     x, y = travel_px[row, column, 0], travel_px[row, column, 1]
     square = x * x + y * y
     for step_x, step_y in ((-1, 0), (1, 0), (0, -1), (0, 1)):

@@ -151,10 +151,10 @@ def plant(
 def plant_horizon(site: Site, rng: Rng, trees: list[Shape]) -> None:
     """Tree lines and woods beyond the mapped ground. The farther trees are larger, and each stands for several."""
     centre, half = np.add(site.high, site.low) / 2, np.subtract(site.high, site.low) / 2
-    for beyond_m, count, size in ((8, 330, 0.95), (45, 380, 1.2), (130, 420, 1.7), (300, 480, 2.6)):
+    for beyond_m, count, size in ((8, 330, 0.75), (45, 380, 1.0), (130, 420, 1.5), (300, 480, 2.4)):
         around = rng.uniform(0, 2 * np.pi, count)
         gaps = fractal_noise(rng, (2, 360), (2, 40), 2)[0, np.degrees(around).astype(int)]
         heading = direction(around, 0)[:, :2]
         reach = 1 / np.abs(heading / half).max(1) + beyond_m * rng.uniform(0.6, 1.4, count)
-        points = (centre + heading * reach[:, None])[gaps > (0 if beyond_m < 10 else -0.8)]
+        points = (centre + heading * reach[:, None])[gaps > (0.2 if beyond_m < 50 else -0.6)]
         plant(site, rng, trees, points, (0.6 * size, 1.2 * size), None)

@@ -81,7 +81,9 @@ def _along_route(scene: Scene, table: MeshTable, shape: Shape, rng: np.random.Ge
     """Rows of x, y and yaw, with a gap of `aside_m` between the route and the mesh."""
     waypoints = [scene.robot.route(time_s) for time_s in rng.uniform(2, _ROUTE_S, table.count)]
     x, y, heading = np.array([(waypoint.x, waypoint.y, waypoint.yaw) for waypoint in waypoints]).T
-    aside = rng.uniform(*sorted(table.aside_m), table.count) + np.hypot(*shape.colliders[0].half_size[:2])
+    aside = rng.uniform(min(table.aside_m), max(table.aside_m), table.count) + np.hypot(
+        *shape.colliders[0].half_size[:2]
+    )
     offset = direction(heading + rng.choice([-1, 1], table.count) * np.pi / 2, 0) * aside[:, None]
     return np.stack([x + offset[:, 0], y + offset[:, 1], rng.uniform(0, 2 * np.pi, table.count)], 1)
 

@@ -30,7 +30,8 @@ def _mesh(look: Look, corners: Array, normals: ArrayLike, uv: ArrayLike, opennes
         np.broadcast_to(np.asarray(values, np.float32), shape)
         for values, shape in zip((corners, normals, uv, openness, look.colour), shapes, strict=True)
     )
-    return Mesh(**dict(zip(_FIELDS, arrays, strict=True)), label=look.label, material=look.material, cards=cards)
+    fields: dict[str, Any] = dict(zip(_FIELDS, arrays, strict=True))
+    return Mesh(**fields, label=look.label, material=look.material, cards=cards)
 
 
 def sheet(look: Look, points: Array, normals: Array, uv: Array, openness: ArrayLike = 1.0) -> Mesh:
@@ -131,14 +132,15 @@ def level(meshes: Iterable[Mesh], pixel_m: float = 0.0) -> Level:
     groups: dict[tuple[Any, ...], list[Mesh]] = {}
     for mesh in meshes:
         groups.setdefault((mesh.label, mesh.material, mesh.cards, mesh.two_sided), []).append(mesh)
-    merged = (
-        replace(
-            group[0],
-            **{name: np.concatenate([getattr(mesh, name) for mesh in group], dtype=np.float32) for name in _FIELDS},
-        )  # type: ignore[arg-type]
-        for group in groups.values()
-    )
+    merged = map(_joined, groups.values())
     return Level(tuple(mesh for mesh in merged if len(mesh.corners)), pixel_m)
+
+
+def _joined(meshes: list[Mesh]) -> Mesh:
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(mesh, name) for mesh in meshes], dtype=np.float32) for name in _FIELDS
+    }
+    return replace(meshes[0], **arrays)
 
 
 def solid(meshes: Iterable[Mesh]) -> Shape:

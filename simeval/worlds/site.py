@@ -27,7 +27,8 @@ class Site:
         self.x = np.arange(low[0], high[0], texel_m, dtype=np.float32)[None]
         self.y = np.arange(low[1], high[1], texel_m, dtype=np.float32)[:, None]
         self.shape = (self.y.size, self.x.size)
-        self.terrain = Terrain(np.array([-500.0, 500]), np.array([-500.0, 500]), np.zeros((2, 2)))
+        axes = (np.array([start - 500, start, end, end + 500], float) for start, end in zip(low, high, strict=True))
+        self.terrain = Terrain(next(axes), next(axes), np.zeros((4, 4)))
         self.track_uv: Callable[[Array], Array] = lambda points: points[..., :2]
         self._layers, self._covers = [base], [np.zeros(self.shape, np.uint8)] * (MAX_GROUND_LAYERS - 1)
         self._log_tint = [np.zeros(self.shape, np.float32) for _ in range(3)]

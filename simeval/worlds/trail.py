@@ -130,7 +130,7 @@ def _build(site: Site, rng: Rng, loop: Loop, settings: TrailSettings, start_m: f
         )
         if np.linalg.norm(loop.points - place, axis=1).min() > settings.width_m / 2 + 5.8:
             site.place(farm.shed(rng), place, loop.at(along)[2] + rng.normal(0, 0.3), shelter=(3, 0.7))
-            outside = np.minimum(outside, np.hypot(site.x - float(place[0]), site.y - float(place[1])) - 9)
+            outside = np.minimum(outside, np.hypot(site.x - float(place[0]), site.y - float(place[1])) - 7)
     return outside
 
 

@@ -77,12 +77,12 @@ def humanoid(rng: Rng, team: int) -> Figure:
         "robot", np.full(3, 0.72 if is_shelled else rng.choice([0.03, 0.06, 0.35])), Material(mottled(0.08), 0.5), 0.2
     )
     servo, marker = Look("robot", (0.02, 0.02, 0.022), Material(gloss=0.4)), Look("robot", TEAM_COLOURS[team])
-    squareness = 0.55 if is_shelled else 1
+    squareness = 0.75 if is_shelled else 1
 
     def link(length: float, half: float, marked: bool = False) -> list[Mesh]:
-        shell = ellipsoids(frame, (0, 0, -length / 2), (half, 0.85 * half, 0.52 * length), 8, squareness)
+        shell = ellipsoids(frame, (0, 0, -length / 2), (half, 0.85 * half, 0.58 * length), 8, squareness)
         band = [boxes(marker, (0, 0, -length / 2), (2.05 * half, 1.8 * half, 0.3 * length))] if marked else []
-        return [shell, rod(servo, (0, -half, 0), (0, half, 0), 0.8 * half), *band]
+        return [shell, rod(servo, (0, -0.9 * half, 0), (0, 0.9 * half, 0), 0.55 * half), *band]
 
     return Figure(
         trunk=[
@@ -97,8 +97,9 @@ def humanoid(rng: Rng, team: int) -> Figure:
         thigh=link(_THIGH, 0.046, marked=True),
         shin=link(_SHIN, 0.042),
         foot=[
-            ellipsoids(frame, (0.025, 0, -0.022), (0.1, 0.052, 0.018), 12, 0.9),
-            boxes(servo, (0, 0, 0), (0.08, 0.06, 0.05)),
+            boxes(frame, (0.025, 0, -0.026), (0.19, 0.1, 0.016)),
+            boxes(servo, (0.025, 0, -0.037), (0.195, 0.105, 0.006)),
+            boxes(frame, (0, 0, 0.005), (0.1, 0.085, 0.06)),
         ],
         upper_arm=link(0.17, 0.03, marked=True),
         forearm=link(0.19, 0.025),

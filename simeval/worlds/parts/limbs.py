@@ -54,7 +54,7 @@ def branch(
     thickness: float = 0.55,
     joints: int = 4,
 ) -> Limbs:
-    """`count` limbs from each parent, spiralling over its `span`, from `lengths[0]` low down to `lengths[1]` at the top."""
+    """`count` limbs from each parent, spiralling over its `span`, with `lengths` from the lowest to the highest."""
     limb, order = np.divmod(np.arange(len(parents.spines) * count), count)
     share = (order + rng.random(len(limb))) / count
     feet, along, radii = parents.at(limb, span[0] + share * (span[1] - span[0]))

@@ -11,7 +11,7 @@ CLUMP_RADIUS_M = 0.4
 
 
 def clump(rng: np.random.Generator, kind: str, height_m: float, label: str = "grass") -> Shape:
-    """Tufts in white, to be tinted where they are placed. Far off they thin out, and the ground's texture takes over."""
+    """Tufts in white, tinted where they are placed. Far off they thin out, and the ground's texture takes over."""
     count = 32 if height_m < 0.25 else 16
     feet = direction(rng.uniform(0, 7, count), 0) * CLUMP_RADIUS_M * np.sqrt(rng.random((count, 1))) - (0, 0, 0.01)
     size = height_m * rng.uniform(0.6, 1.3, (count, 1))

@@ -11,7 +11,13 @@ from simeval.worlds.textures.ground import turf
 from simeval.worlds.textures.things import mottled
 
 Rng = np.random.Generator
-_GREENS = ((0.05, 0.16, 0.022), (0.075, 0.17, 0.025), (0.03, 0.14, 0.04), (0.06, 0.14, 0.04), (0.04, 0.15, 0.02))
+_GREENS = (
+    (0.04, 0.128, 0.018),
+    (0.06, 0.136, 0.02),
+    (0.024, 0.112, 0.032),
+    (0.048, 0.112, 0.032),
+    (0.032, 0.12, 0.016),
+)
 _FLOORS = ((0.2, 0.2, 0.2), (0.07, 0.07, 0.08), (0.36, 0.25, 0.13), (0.06, 0.1, 0.22), (0.33, 0.33, 0.31))
 _NETS = ((0.02, 0.02, 0.02), (0.15, 0.15, 0.16), (0.03, 0.06, 0.25), (0.35, 0.1, 0.02))
 _LINE_EDGE_M = 0.03
@@ -33,7 +39,7 @@ def lay_out(rng: Rng, league: League, settings: PitchSettings) -> Site:
         inside[window] = np.maximum(inside[window], np.minimum(down[window[0]], across[window[1]]))
     # Worn paint lets the turf through, but the line is still labelled whole.
     thinning = settings.line_wear * smoothstep(-1.5, 1.5, site.noise(rng, 0.7, 5, 0.8))
-    paint = green + (0.74 - green) * (1 - 0.7 * settings.line_wear)
+    paint = green + (0.74 - green) * (1 - 0.85 * settings.line_wear**0.5)
     line = Layer("line", Material(), tuple(paint), fraying=25 + 50 * settings.line_wear, is_paint=True)
     site.cover(line, np.minimum(inside, _LINE_EDGE_M * (1 - 0.8 * thinning)), _LINE_EDGE_M)
 

@@ -115,14 +115,15 @@ def _ceiling(rng: Rng, room: Array, height: float) -> list[Mesh]:
 
 def _advertise(site: Site, rng: Rng, turf: Array) -> None:
     """Boards along the turf's edge, with gaps between them."""
-    height, shapes = rng.uniform(0.45, 0.9), []
+    height, shapes = rng.uniform(0.4, 0.62), []
     for _ in range(3):
         ground, ink = rng.choice(_BRIGHT, 2, replace=False)
         look = Look("background", (1, 1, 1), Material(banner(rng, ground, ink), 0.3), 4 * height)
-        shapes.append(solid([boxes(look, (0, 0, height / 2), (0.04, 2, height))]))
+        board = boxes(look, (0, 2 * height, height / 2), (0.04, 4 * height, height))
+        shapes.append(solid(moved([board], pose((0, -2 * height, 0)))))
     for quarter in range(4):
         depth, half_length = turf[:: 1 if quarter % 2 == 0 else -1]
-        for along in np.arange(1 - half_length, half_length - 0.9, 2.05):
+        for along in np.arange(2 * height - half_length, half_length - 2 * height, 4.1 * height):
             if rng.random() < 0.6:
                 yaw = quarter * np.pi / 2
                 site.place(shapes[rng.integers(3)], (pose(yaw=yaw) @ (depth + 0.1, along, 0, 1))[:2], yaw, sheltered=0)

@@ -10,16 +10,17 @@ from simeval.worlds.pitch.rules import League
 from simeval.worlds.route import Loop
 
 Rng = np.random.Generator
-SIGHTS = ("near", "middle", "far", "line", "hidden", "absent")
+# As in a game, the robot closes in on the ball, has it at its feet for a while, and sees it go away again.
+SIGHTS = ("far", "hidden", "middle", "near", "near", "line", "absent")
 _RANGES_M = {
     "near": (0.3, 0.8),
     "middle": (0.8, 2.5),
-    "far": (2.5, 6),
+    "far": (3, 6),
     "line": (0.5, 3),
     "hidden": (0.8, 5),
     "absent": (1, 4),
 }
-_KICK_EVERY_S, _STEPS_PER_S, _TRIES = 3.7, 3.0, 600
+_KICK_EVERY_S, _USUAL_KICK_M, _STEPS_PER_S, _TRIES = 3.4, 2.5, 3.0, 600
 
 
 def tour(rng: Rng, league: League) -> Loop:
@@ -38,7 +39,8 @@ class Play:
         lap_s = loop.length_m / speed_mps if speed_mps > 0.02 else 60 * _KICK_EVERY_S
         count = max(round(lap_s / _KICK_EVERY_S), 2)
         self.every_s = lap_s / count
-        self.sights = [SIGHTS[i] for _ in range(count // len(SIGHTS) + 1) for i in rng.permutation(len(SIGHTS))][:count]
+        first = rng.integers(len(SIGHTS))
+        self.sights = [SIGHTS[(first + index) % len(SIGHTS)] for index in range(count)]
         self.places = np.zeros((count, 2))
         for index in range(-1, count - 1):
             start = self.places[index - 1] if index >= 0 else None
@@ -53,7 +55,7 @@ class Play:
         start, end = self.places[index - 1], self.places[index]
         x, y = start + (end - start) * math.expm1(-decay * share) / math.expm1(-decay)
         before, after = self._glances[index - 1], self._glances[index]
-        pan, tilt = before + (after - before) * smoothstep(0, 0.45, share)
+        pan, tilt = before + (after - before) * smoothstep(0, 0.6, share)
         sway = 0.025 * min(1, 10 * self._speed_mps) * math.sin(math.pi * _STEPS_PER_S * time_s)
         return Waypoint(*self._loop.at(self._speed_mps * time_s), (x, y, self._league.ball_radius_m), pan, tilt, sway)
 
@@ -63,7 +65,8 @@ class Play:
         robot, league = np.array([x, y]), self._league
         low, high = _RANGES_M[sight]
         low = max(low, 0.33 * league.robot_m)
-        reach = np.exp(rng.uniform(np.log(low), np.log(high), (_TRIES, 1)))
+        reach = np.exp(rng.uniform(np.log(low), np.log(high)) + rng.normal(0, 0.1, (_TRIES, 1)))
+        reach[_TRIES // 2 :] = rng.uniform(low, high, (_TRIES // 2, 1))
         places = robot + reach * direction(yaw + rng.uniform(-1.3, 1.3, _TRIES), 0)[:, :2]
         if sight == "line":
             ends = rng.choice(league.lines(), _TRIES)
@@ -75,8 +78,10 @@ class Play:
         offset = places - robot
         distance = np.linalg.norm(offset, axis=1)
         faults = 4.0 * np.any(np.abs(places) > league.half_size + 0.1, 1) + 2.0 * ((distance < low) | (distance > high))
+        faults[_TRIES // 2 :] += 0.5  # the distance drawn first stands unless the pitch has no room for it
         faults += offset @ (math.cos(yaw), math.sin(yaw)) < 0.2 * distance
         if start is not None:
+            faults += 0.1 * np.maximum(np.linalg.norm(places - start, axis=1) - _USUAL_KICK_M, 0)
             walked = [self._loop.at(self._speed_mps * (time_s - ago * self.every_s))[:2] for ago in (0.75, 0.6, 0.4)]
             faults += 1.5 * (_clearance(start, places, np.concatenate([blockers, walked])) < 0.33 * league.robot_m)
         return places[faults.argmin()]

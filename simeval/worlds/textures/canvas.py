@@ -55,7 +55,7 @@ def leaf_outline(width: float) -> Array:
 
 def blurred(field: Array, deviation: float) -> Array:
     margin = int(3 * deviation) + 1
-    padded = cv2.copyMakeBorder(field, *[margin] * 4, cv2.BORDER_WRAP)
+    padded = np.pad(field, margin, "wrap")
     return cv2.GaussianBlur(padded, (0, 0), deviation)[margin:-margin, margin:-margin]
 
 

@@ -36,12 +36,15 @@ def boards(count: int, grain: float) -> Texture:
     return texture(tone * np.where(place % 1 < count / 100, 0.3, 1))
 
 
+def _word(rng: np.random.Generator) -> str:
+    return "".join(rng.choice(list("AEIOURBCTNSLMK0268"), rng.integers(4, 7)))
+
+
 def banner(rng: np.random.Generator, ground: Array, ink: Array) -> Texture:
     """Four strips of made-up words and round logos."""
     mask = np.zeros((256, 256), np.uint8)
     for top in range(0, 256, 64):
-        word = "".join(rng.choice(list("AEIOURBCTNSLMK0268"), rng.integers(4, 7)))
-        cv2.putText(mask, word, (62, top + 46), cv2.FONT_HERSHEY_DUPLEX, 1.3, [255], 3)
+        cv2.putText(mask, _word(rng), (62, top + 46), cv2.FONT_HERSHEY_DUPLEX, 1.3, [255], 3)
         cv2.circle(mask, (30, top + 32), int(rng.integers(12, 24)), [255], int(rng.choice([-1, 5])))
     return texture(ground + (ink - ground) * (mask[::-1, :, None] / 255), normalise=False)
 
@@ -64,16 +67,20 @@ def ball(rng: np.random.Generator, design: str, inks: Array) -> Texture:
     )
     panels = np.concatenate([_ICOSAHEDRON * 0.98, _DODECAHEDRON])
     closeness = np.sort((points @ panels.T).astype(np.float32), -1)
-    seams = 1 - 0.45 * smoothstep(0.008, 0.001, closeness[..., -1] - closeness[..., -2])
+    seams = 1 - 0.6 * smoothstep(0.012, 0.001, closeness[..., -1] - closeness[..., -2])
     if design == "classic":
         first = (points @ panels[:12].T).max(-1) - (points @ _DODECAHEDRON.T).max(-1)
         marks = 6 * first, np.full_like(first, -1)
     else:
         marks = _print(rng, design, points)
-    colour = np.ones((256, 256, 3))
+    scuffs, grain = fractal_noise(rng, (256, 256), 40, 5, 0.8), fractal_noise(rng, (256, 256), (14, 7), 2)
+    colour = 1 - rng.uniform(0.1, 0.5) * smoothstep(0, 2.5, scuffs)[..., None] * (0.9, 0.85, 1.1)
     for mark, ink in zip(marks[::-1], inks[::-1], strict=True):
-        colour += (ink - colour) * smoothstep(-0.015, 0.015, mark)[..., None]
-    return texture(colour * seams[..., None], normalise=False)
+        colour += (ink * np.exp(0.7 * grain)[..., None] - colour) * smoothstep(-0.015, 0.015, mark)[..., None]
+    logos = np.zeros((256, 256), np.uint8)
+    for left in (10, 95, 180):
+        cv2.putText(logos, _word(rng), (left, int(rng.integers(100, 170))), cv2.FONT_HERSHEY_DUPLEX, 0.4, [230], 1)
+    return texture(colour * (seams * (1 - logos / 255))[..., None], normalise=False)
 
 
 def _print(rng: np.random.Generator, design: str, points: Array) -> tuple[Array, Array]:
@@ -87,14 +94,14 @@ def _print(rng: np.random.Generator, design: str, points: Array) -> tuple[Array,
         blocks = np.sin(31 * x) * np.sin(29 * y)
         inside = np.minimum(0.52 * size - np.abs(x + 0.5 * y), 0.27 * size - np.abs(y))
         return inside - 0.12 * (blocks > 0.3), inside
-    if design == "bands":
-        wave = np.abs(points[..., 2] + 0.25 * np.sin(4 * points[..., 0]))
-        return 0.11 * size - np.abs(wave - 0.45), 0.05 - np.abs(wave - 0.64)
+    if design == "bands":  # ribbons that loop around each panel, and narrow between them
+        ribbon = np.abs(radius - 0.52 - 0.1 * np.cos(4 * angle)) - 0.1 * size * np.cos(2 * angle) ** 2
+        return 0.015 - ribbon, 0.05 - ribbon
     outline = {
         "swirls": 0.36 + 0.2 * np.sin(3 * angle + 7 * radius),
         "stars": 0.17 + 0.22 * np.abs(angle * 5 / np.pi % 2 - 1),
         "rings": 0.5 + 0.04 * np.cos(3 * angle),
-        "triangles": 0.23 / np.cos(angle % (2 * np.pi / 3) - np.pi / 3),
+        "triangles": 0.27 / np.cos(angle % (2 * np.pi / 3) - np.pi / 3),
     }[design]
     inside = size * outline - radius
     return (np.minimum(inside, radius - 0.3) if design == "rings" else inside), inside + 0.05 - (design == "rings") * (

@@ -1,0 +1,97 @@
+"""What holds for every built-in world."""
+
+import numpy as np
+import pytest
+
+import simeval
+from simeval import catalog
+from simeval.shot import plan_shots
+from simeval.worlds.pitch.rules import LEAGUES
+
+SMALL = (160, 120)
+
+
+@pytest.mark.parametrize("world", catalog.built_in("world"))
+def test_every_class_appears_and_the_view_is_never_blocked(world):
+    frames = [frame for seed in range(3) for frame in simeval.frames(world, seed, 15, SMALL, every_s=3)]
+    counts = np.bincount(np.concatenate([frame.labels.ravel() for frame in frames]))
+    assert len(counts) == len(frames[0].classes) and counts.min() > 100
+    assert max(np.mean(frame.depth_m < 0.25) for frame in frames) < 0.2
+
+
+@pytest.mark.parametrize("form", ["vase", "spindle", "vine", "olive"])
+def test_each_form_of_orchard_has_real_leaves_and_a_clear_route(form):
+    scene = plan_shots("orchard", "clear", settings={"form": form})[0].world.build(7)
+    assert scene.triangles > 400_000
+    route = np.array([(point.x, point.y) for point in map(scene.robot.route, np.arange(0, 140, 0.25))])
+    solids = np.concatenate(
+        [placed.world_from_shape[:, :2, 3] for placed in scene.placements if placed.shape.colliders]
+    )
+    assert np.linalg.norm(route[:, None] - solids, axis=2).min() > 0.6
+
+
+def test_seasons_change_the_foliage_and_keep_the_place():
+    summer, winter = (
+        next(simeval.frames("orchard", 2, 1, SMALL, season, labels="exact")) for season in ("clear", "winter")
+    )
+    assert np.array_equal(summer.world_from_camera, winter.world_from_camera)
+    sky, road = (summer.classes.index(name) for name in ("sky", "road"))
+    assert np.mean(winter.labels == sky) > 1.2 * np.mean(summer.labels == sky)
+    assert np.mean(winter.labels[summer.labels == road] == road) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("world", "settings"),
+    [
+        (
+            "orchard",
+            {
+                "rows": 4,
+                "row_length_m": 15,
+                "gaps": 0.9,
+                "puddles": 0,
+                "obstacles_per_100m": 0,
+                "weeds": 0,
+                "speed_mps": 0,
+            },
+        ),
+        (
+            "orchard",
+            {"row_spacing_m": 2.2, "age_years": 1, "bend_m": -8, "slope_deg": 15, "season": "blossom", "form": "vase"},
+        ),
+        (
+            "trail",
+            {"forest": 0, "bushes": 0, "creek_width_m": 0, "buildings": 0, "puddles": 0, "hills_m": 0, "width_m": 10},
+        ),
+        ("pitch", {"robots": 0, "referees": 0, "crowd": 0, "clutter": 0, "speed_mps": 0}),
+        ("pitch", {"robots": 10, "referees": 4, "speed_mps": 2, "venue": "lab"}),
+    ],
+)
+def test_settings_at_their_limits_give_a_scene(world, settings):
+    *_, frame = simeval.frames(world, 0, 3, SMALL, settings=settings, every_s=2)
+    assert frame.image.std() > 5 and len(np.unique(frame.labels)) > 1
+
+
+def test_the_pitch_shows_the_ball_near_far_and_not_at_all():
+    distances, absent = [], 0
+    for seed in range(4):
+        for frame in simeval.frames("pitch", seed, 30, (320, 240), every_s=1.6):
+            rows, columns = np.nonzero(frame.labels == frame.classes.index("ball"))
+            absent += not len(rows)
+            if len(rows):
+                focal = 160 / np.tan(np.radians(35))
+                ray = np.array([(columns.mean() - 159.5) / focal, (rows.mean() - 119.5) / focal, 1])
+                distances.append(
+                    np.linalg.norm(frame.world_from_camera[:2, :3] @ ray) * np.median(frame.depth_m[rows, columns])
+                )
+    assert min(distances) < 0.4 and max(distances) > 4.5 and 8 < absent < 40
+
+
+@pytest.mark.parametrize(("world", "league"), [("pitch", "kid"), ("pitch-adult", "adult")])
+def test_the_lines_lie_where_the_rules_put_them(world, league):
+    ground = plan_shots(world, "clear")[0].world.build(0).ground
+    is_line = ground.cover[..., 1] > 127
+    y, x = (np.array(np.nonzero(is_line)).T * ground.texel_m + ground.origin[::-1]).T
+    assert (np.ptp(x), np.ptp(y)) == pytest.approx(LEAGUES[league].size, abs=2 * ground.texel_m)
+    on_axis = np.unique(np.round(x[(np.abs(y - 0.2) < ground.texel_m) & (x > 0.1)] * 2) / 2)
+    assert on_axis.tolist() == {"kid": [0.5, 2.5, 3.5, 4.5], "adult": [1.5, 4, 6, 7]}[league]
