@@ -69,7 +69,7 @@ def parse_size(text: str) -> tuple[int, int]:
 def parse_assignments(assignments: list[str]) -> dict[str, dict[str, Any]]:
     """`KEY=VALUE` texts as the tables `settings`, `camera` and `domain`. Any other key is a setting."""
     tables = nested_tables(assignments)
-    named = {
+    named: dict[str, dict[str, Any]] = {
         key: tables.pop(key) if isinstance(tables.get(key), dict) else {} for key in ("settings", "camera", "domain")
     }
     return named | {"settings": named["settings"] | tables}

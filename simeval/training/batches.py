@@ -31,7 +31,7 @@ class Batches:
         weights = np.array([frame.source.weight for frame in frames])
         self._rare = RareClasses(pixels, areas, sampling.temperature) if sampling.rare_classes else None
         self._anywhere = weights.cumsum()
-        shown = {name: pixels[:, self._names.index(name)] for name in sampling.focus}
+        shown = {name: pixels[:, self._names.index(name)] for name, share in sampling.focus.items() if share}
         # The root favours frames with much of the class, without forgetting those in which it is far away.
         self._showing = {name: (weights * np.sqrt(counts)).cumsum() for name, counts in shown.items() if counts.any()}
         self._focus = np.cumsum([sampling.focus[name] for name in self._showing])

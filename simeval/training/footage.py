@@ -48,8 +48,8 @@ def plan_footage(recipe: Recipe, origin: Origin, allow_code: bool = False) -> li
             footage.append(_of_world(validate(WorldSource, table, where), index, recipe.network, where, allow_code))
     if not any(each.splits["validation"] for each in footage):
         raise origin.error("leaves nothing to validate on; give a source validation scenes, or a share of its split")
-    for name in recipe.sampling.focus:
-        if not any(name in each.classes for each in footage):
+    for name, share in recipe.sampling.focus.items():
+        if share and not any(name in each.classes for each in footage):
             raise Origin(origin.file, "sampling.focus").error(f"names {name!r}, which no source has; give a true class")
     return footage
 

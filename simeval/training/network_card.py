@@ -21,8 +21,8 @@ def network_card(name: str, job: Job, summary: Summary, command: str) -> str:
         ("computer", summary.computer),
         *((f"{key} threshold", f"{value:g}, the best on validation") for key, value in summary.thresholds.items()),
     ]
-    scores = [
-        ["frames", *(each.frames for each in columns)],
+    scores: list[list[str]] = [
+        ["frames", *(f"{each.frames:,}" for each in columns)],
         *([f"{key} IoU", *(figure(each.scores.iou.get(key)) for each in columns)] for key in recipe.network.classes),
         ["mIoU", *(figure(each.scores.miou) for each in columns)],
     ]

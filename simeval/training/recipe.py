@@ -72,23 +72,23 @@ class Network(Settings):
 
 class WorldSource(Settings):
     world: str
-    domains: tuple[str | dict[str, Any], ...] = Field(("clear",), min_length=1)
-    domains_per_scene: int = Field(1, ge=1, le=16)
-    scenes: int = Field(100, ge=1, le=100_000)
-    validation_scenes: int = Field(6, ge=0, le=1000)
-    test_scenes: int = Field(6, ge=0, le=1000)
-    frames: int = Field(16, ge=1, le=1000)
-    every_s: float = Field(3, gt=0, le=600)
-    settings: dict[str, Any] = Field({})
-    camera: dict[str, Any] = Field({})
-    weight: float = Field(1, gt=0, le=1000)
+    domains: tuple[str | dict[str, Any], ...] = Field(default=("clear",), min_length=1)
+    domains_per_scene: int = Field(default=1, ge=1, le=16)
+    scenes: int = Field(default=100, ge=1, le=100_000)
+    validation_scenes: int = Field(default=6, ge=0, le=1000)
+    test_scenes: int = Field(default=6, ge=0, le=1000)
+    frames: int = Field(default=16, ge=1, le=1000)
+    every_s: float = Field(default=3, gt=0, le=600)
+    settings: dict[str, Any] = Field(default={})
+    camera: dict[str, Any] = Field(default={})
+    weight: float = Field(default=1, gt=0, le=1000)
 
 
 class DataSource(Settings):
     data: str
     format: str | None = None
     split: tuple[Annotated[float, Field(gt=0, le=1000)], Weight, Weight] = (6, 2, 2)
-    weight: float = Field(1, gt=0, le=1000)
+    weight: float = Field(default=1, gt=0, le=1000)
 
 
 class Sampling(Settings):
@@ -98,8 +98,8 @@ class Sampling(Settings):
     last_batch: Batch = 4
     last_crop: tuple[Side, Side] = (512, 384)
     rare_classes: bool = False
-    temperature: float = Field(0.01, gt=0)
-    focus: dict[ClassName, Share] = Field({})
+    temperature: float = Field(default=0.01, gt=0)
+    focus: dict[ClassName, Share] = Field(default={})
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -114,8 +114,8 @@ class Sampling(Settings):
 class Augment(Settings):
     flip: bool = True
     zoom: tuple[Zoom, Zoom] = (1, 1)
-    shift: float = Field(0, ge=0, le=0.5)
-    rotate_deg: float = Field(0, ge=0, le=180)
+    shift: float = Field(default=0, ge=0, le=0.5)
+    rotate_deg: float = Field(default=0, ge=0, le=180)
     equalise: Share = 0
     recolour: Share = 0
     shade: Share = 0
@@ -125,22 +125,22 @@ class Augment(Settings):
 
 
 class Loss(Settings):
-    gamma: float = Field(2, ge=0, le=10)
+    gamma: float = Field(default=2, ge=0, le=10)
     alpha: Weight = 1
     jaccard: Weight = 0
     auxiliary: Weight = 0.4
     san: Weight = 1
     saw: Weight = 0.001
-    stride: int = Field(1, ge=1, le=8)
+    stride: int = Field(default=1, ge=1, le=8)
 
 
 class Optimiser(Settings):
     kind: Literal["sgd", "adamw", "muon"] = "sgd"
-    rate: float = Field(0.01, gt=0, le=10)
-    momentum: float = Field(0.9, ge=0, lt=1)
+    rate: float = Field(default=0.01, gt=0, le=10)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     weight_decay: Share = 0.0005
     schedule: Literal["polynomial", "inverse-time"] = "polynomial"
-    power: float = Field(0.9, ge=0, le=10)
+    power: float = Field(default=0.9, ge=0, le=10)
     decay: Share = 0.004
     warm_up: Share = 0
     freeze: Share = 0
@@ -151,7 +151,7 @@ class Recipe(Settings):
 
     description: str = ""
     steps: int = Field(ge=1, le=100_000_000)
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     start: str | None = None
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     network: Network = Field(default_factory=Network)
@@ -162,7 +162,10 @@ class Recipe(Settings):
     source: tuple[dict[str, Any], ...] = Field(min_length=1, max_length=100)
 
     @model_validator(mode="after")
-    def _stride_suits_the_network(self) -> Self:
+    def _sizes_suit_the_network(self) -> Self:
+        # oneDNN's bf16 gradient of a strided convolution is NaN where the features are one pixel wide.
+        if self.network.name == DDRNET and min(*self.sampling.crop, *self.sampling.last_crop) < 64:
+            raise ValueError(f"give sampling.crop and last_crop sides of 64 or more, the total stride of {DDRNET}")
         if self.network.name != DDRNET and self.loss.stride % 2 == 0:
             raise ValueError("give an odd loss.stride: an even one would train only one phase of the last upsampling")
         return self

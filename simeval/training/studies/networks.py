@@ -43,8 +43,8 @@ def run_networks(study: Study, chosen: Sequence[str], with_goals: int) -> int:
             name,
             f"{alone[name].parameters:,}" if name in alone else UNDEFINED,
             *(figure(results[name, place].ball_iou) for place in ("clear", _SMALL, *(each["name"] for each in real))),
-            percent(full.ball and full.ball.detection_rate),
-            *(milliseconds(each.latency and each.latency.p50_ms) for each in (full, small)),
+            percent(full.ball.detection_rate if full.ball else None),
+            *(milliseconds(each.latency.p50_ms if each.latency else None) for each in (full, small)),
         ]
 
     ious = ["ball IoU", f"at {_SMALL}", *(each["name"] for each in real)]

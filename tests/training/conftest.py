@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from simeval.datasets import rendered
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIMEVAL_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def discs(tmp_path):
+    """40 images of 96x64: an orange ball, 8 pixels in radius, somewhere on a noisy green field."""
+    random, (rows, columns), frames = np.random.default_rng(0), np.indices((64, 96)), []
+    for x, y in random.uniform((10, 10), (86, 54), (40, 2)):
+        labels = (np.hypot(columns - x, rows - y) <= 8).astype(np.uint8)
+        image = np.array([(30, 120, 40), (220, 130, 20)])[labels] + random.integers(0, 30, (64, 96, 3))
+        frames.append((image.astype(np.uint8), labels, ("field", "ball")))
+    rendered.write(tmp_path / "discs", frames, {})
+    return tmp_path / "discs"
+
+
+@pytest.fixture
+def quick_recipe(tmp_path, discs):
+    (tmp_path / "quick.toml").write_text(
+        'base = "minimal-study"\nsteps = 80\nnetwork.name = "L2F4M1.5S1"\n'
+        "sampling = { batch = 4, crop = [32, 32], focus = { robot = 0, goalpost = 0, background = 0 } }\n"
+        '[[source]]\ndata = "discs"\n'
+    )
+    return tmp_path / "quick.toml"
