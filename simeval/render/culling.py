@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from simeval.errors import InputError
 from simeval.geometry import Array
 from simeval.kernels.jit import inlined, kernel
 from simeval.render.stage import Stage
@@ -20,6 +21,8 @@ def list_draws(
     """Bit k of `shadow_kinds` admits the shapes whose shadow is `SHADOW_KINDS[k]`."""
     draws = np.empty(MAX_DRAWS, DRAW)
     count = _collect(stage, view, camera_from_world[:3].ravel(), instances.start, instances.stop, shadow_kinds, draws)
+    if count == MAX_DRAWS:
+        raise InputError(f"the scene has over {MAX_DRAWS:,} meshes in view; place fewer things")
     return draws[np.argsort(draws["distance"][:count], kind="stable")]
 
 

@@ -55,6 +55,8 @@ class Palette:
     grass: Array
     soil: Array
     gravel: Array
+    streaked: bool
+    grain_m: float
 
     @classmethod
     def draw(cls, rng: Rng, settings: Outdoors) -> "Palette":
@@ -63,7 +65,9 @@ class Palette:
         )
         green = np.array([0.09, 0.135, 0.055]) * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.07, 3))
         soil, gravel = (rng.choice(colours) * rng.uniform(0.85, 1.15) for colours in (_SOILS, _GRAVELS))
-        return cls(settings.season, green + dryness * (_STRAW - green), soil, gravel)
+        return cls(
+            settings.season, green + dryness * (_STRAW - green), soil, gravel, rng.random() < 0.55, rng.uniform(1.6, 3)
+        )
 
     def foliage(self, rng: Rng, form: str) -> Foliage:
         shift, turning = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.05, 3)), rng.random()
@@ -74,14 +78,18 @@ class Palette:
             return Foliage((first, second * (1, 0.55 + 0.9 * turning, 1)), fullness=0.7)
         return Foliage((first, second), "bare" if self.season == "winter" else None, 0.75)
 
+    @property
+    def fallen_leaves(self) -> int:
+        return {"autumn": 700, "winter": 150}.get(self.season, 0)
+
     def meadow(self) -> Layer:
-        return Layer("grass", Material(ground.grass()), tuple(self.grass), 1.8)
+        return Layer("grass", Material(ground.grass(self.fallen_leaves)), tuple(self.grass), 1.8)
 
     def bare(self, kind: str, label: str = "road") -> Layer:
-        """A layer of `dirt`, `gravel` or `earth`."""
-        colour = {"dirt": self.soil, "gravel": self.gravel, "earth": 0.75 * self.soil}[kind]
-        fallen = {"autumn": 700, "winter": 150}.get(self.season, 0) * (4 if kind == "earth" else 1)
-        return Layer(label, Material(ground.soil(kind, fallen)), tuple(colour), 2.2, along_track=True, fraying=110)
+        colours = {"gravel": self.gravel, "asphalt": 0.6 * self.gravel**1.1, "earth": 0.75 * self.soil}
+        texture = ground.soil(kind, self.fallen_leaves * (4 if kind == "earth" else 1), self.streaked)
+        colour = tuple(colours.get(kind, self.soil))
+        return Layer(label, Material(texture), colour, self.grain_m, along_track=True, fraying=110)
 
     def water(self) -> Layer:
         return Layer("water", Material(ground.ripples(), gloss=1), tuple(0.3 * self.soil), 1.5, fraying=20)

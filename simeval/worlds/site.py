@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simeval.errors import InputError
 from simeval.geometry import Array, pose, unit
 from simeval.noise import fractal_noise
 from simeval.scene import MAX_GROUND_LAYERS, TEXEL_ONE, Ground, Layer, Mesh, Placement, Shape, Terrain
@@ -60,6 +61,8 @@ class Site:
 
     def cover(self, layer: Layer, inside_m: Array, edge_m: float) -> None:
         """Lay `layer` wherever the map `inside_m` is above zero. Its cover saturates `edge_m` from its edge."""
+        if len(self._layers) == MAX_GROUND_LAYERS:
+            raise InputError(f"the ground has more than the limit of {MAX_GROUND_LAYERS} layers; use fewer")
         cover = np.clip(np.broadcast_to(inside_m, self.shape) * np.float32(127.5 / edge_m) + 128, 0, 255).astype(
             np.uint8
         )

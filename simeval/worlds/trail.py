@@ -27,7 +27,7 @@ _COARSE = 6  # distances to the track are measured at every sixth texel
 
 
 class TrailSettings(Outdoors):
-    surface: Literal["dirt", "gravel"] = "dirt"
+    surface: Literal["dirt", "gravel", "stony", "asphalt"] = "dirt"
     width_m: float = Field(3, ge=1.5, le=10)
     winding: float = Field(0.5, ge=0, le=1)
     hills_m: float = Field(1, ge=0, le=3)
@@ -146,7 +146,9 @@ def _lay_ground(
 ) -> None:
     ragged = site.noise(rng, 1.6, 3, 0.7)
     track = 0.1 * ragged - off_track
-    if settings.width_m < 3.2 and rng.random() < 0.3:  # grass grows between the wheels
+    if (
+        settings.width_m < 3.2 and settings.surface != "asphalt" and rng.random() < 0.3
+    ):  # grass grows between the wheels
         track = np.minimum(track, np.abs(left) - 0.15 + 0.1 * ragged + 0.15 * site.noise(rng, 12, 1))
     hollows = site.noise(rng, 3, 2, 0.35)
     level_of_water = np.quantile(hollows[::7, ::7], 1 - settings.puddles) if settings.puddles else 99
@@ -157,7 +159,7 @@ def _lay_ground(
     )
     site.cover(litter, floor, 0.8)
     site.cover(palette.bare(settings.surface), track, 0.35)
-    site.cover(palette.bare("gravel", "rock"), np.minimum(creek + 0.5 + 0.25 * ragged, off_track), 0.3)
+    site.cover(palette.bare("stony", "rock"), np.minimum(creek + 0.5 + 0.25 * ragged, off_track), 0.3)
     site.cover(palette.water(), water, 0.25)
 
     room = -np.maximum(track, water + 0.4)

@@ -20,7 +20,7 @@ def _scattered(rng: np.random.Generator, count: int, density: Array | None = Non
 
 
 @cache
-def grass() -> Texture:
+def grass(leaves: int = 0) -> Texture:
     rng, canvas = random_stream(0, "grass"), np.full((*_SQUARE, 4), (0.85, 0.66, 0.85, -0.3), np.float32)
     clumps, dryness = fractal_noise(rng, _SQUARE, 48, 3, 0.8), fractal_noise(rng, _SQUARE, 90, 4, 0.8)
     for batch in range(44):
@@ -29,6 +29,7 @@ def grass() -> Texture:
         lines = laid([[0, 0], [0, 1]], places, rng.uniform(0, 7, len(places)), rng.uniform(3, 11, len(places)))
         tone = np.exp(rng.normal(0, 0.22) + batch / 90 - 0.1) * np.array((1.9, 1.35, 1.9) if is_dry else (1, 1, 1))
         draw(canvas, repeated(lines, _SIZE), (*tone, rng.normal(0, 0.3)), 1)
+    _strew_leaves(rng, canvas, leaves, dryness)
     return texture(canvas[..., :3] * np.exp(0.07 * clumps)[..., None], 0.6 * canvas[..., 3] + 0.06 * clumps)
 
 
@@ -42,31 +43,40 @@ def turf() -> Texture:
 
 
 def _strew_leaves(rng: np.random.Generator, canvas: Array, count: int, density: Array) -> None:
-    for _ in range(24):
+    for _ in range(24 if count else 0):
         places = _scattered(rng, count // 12, density)
-        outlines = laid(leaf_outline(0.7), places, rng.uniform(0, 7, len(places)), rng.uniform(8, 17, len(places)))
+        outlines = laid(leaf_outline(0.7), places, rng.uniform(0, 7, len(places)), rng.uniform(9, 19, len(places)))
         colour = np.exp(rng.normal(0.3, 0.45)) * np.array([1.7, 1, 0.62]) ** rng.uniform(0.3, 1.3)
         draw(canvas, repeated(outlines, _SIZE), (*colour, rng.uniform(0.4, 1.2)))
 
 
+# The strength of streaks and of lumps, and the number of stones 1, 2, 4 and 8 texels wide.
+_SOILS = {
+    "dirt": (1.0, 0.3, (700, 160, 24, 3)),
+    "gravel": (1.0, 0.3, (3000, 700, 90, 6)),
+    "stony": (0.4, 0.5, (1500, 900, 260, 45)),
+    "asphalt": (0.15, 0.05, (1500, 20, 2, 1)),
+    "earth": (0.3, 0.7, (700, 160, 24, 3)),
+}
+
+
 @cache
-def soil(kind: str, leaves: int = 0) -> Texture:
-    """Packed `dirt`, `gravel`, or loose `earth`, strewn with about that many fallen leaves."""
-    rng = random_stream(0, "soil", kind)
-    streaks = fractal_noise(rng, _SQUARE, (60, 700), 5, 0.9) * (0.3 if kind == "earth" else 1)
+def soil(kind: str, leaves: int = 0, streaked: bool = True) -> Texture:
+    """Bare ground of one of the kinds above, strewn with about that many fallen leaves."""
+    rng, (streakiness, lumpiness, counts) = random_stream(0, "soil", kind), _SOILS[kind]
+    streaks = fractal_noise(rng, _SQUARE, (60, 700), 5, 0.9) * (streakiness if streaked else 0.25 * streakiness)
     lumps, grit = fractal_noise(rng, _SQUARE, 50, 5, 0.75), fractal_noise(rng, _SQUARE, 3, 2, 1.0)
     canvas = np.empty((*_SQUARE, 4), np.float32)
     canvas[..., :3] = np.exp(0.17 * streaks + 0.06 * lumps + 0.11 * grit)[..., None]
-    canvas[..., 3] = (0.7 if kind == "earth" else 0.3) * lumps + 0.2 * streaks + 0.08 * grit
+    canvas[..., 3] = lumpiness * lumps + 0.2 * streaks + 0.08 * grit
     loose = 0.8 * fractal_noise(rng, _SQUARE, (90, 400), 3) - 0.4 * streaks
-    for width, count in zip((1, 2, 4, 8), (3000, 700, 90, 6) if kind == "gravel" else (700, 160, 24, 3), strict=True):
+    for width, count in zip((1, 2, 4, 8), counts, strict=True):
         for _ in range(8):
             places = _scattered(rng, count, loose)
             stones = laid([[0, 0], [0, 1]], places, rng.uniform(0, 7, len(places)), rng.uniform(0, width, len(places)))
             colour = np.exp(rng.normal(0.12, 0.35) + rng.normal(0, 0.04, 3))
             draw(canvas, repeated(stones, _SIZE), (*colour, 0.5 + 0.12 * width), width)
-    if leaves:
-        _strew_leaves(rng, canvas, leaves, loose)
+    _strew_leaves(rng, canvas, leaves, loose)
     heights = blurred(canvas[..., 3], 0.7)
     crevices = np.clip(1 + 0.9 * np.minimum(heights - blurred(heights, 2.5), 0.1), 0.25, 2)
     return texture(canvas[..., :3] * crevices[..., None], 0.7 * slopes(heights))
