@@ -54,6 +54,8 @@ def optimise(job: Job, network: Net, console: Console) -> Trained:
     """Carries on from the job's checkpoint, which stays in the cache: the same training is never done twice."""
     torch.set_num_threads(job.threads)
     cv2.setNumThreads(1)
+    # Once glibc has freed a block this large it reuses smaller ones, and a step no longer faults its pages in afresh.
+    torch.empty(32_000_000, dtype=torch.uint8)
     recipe, descent, half = job.recipe, Descent(network, job.recipe.optimiser), _uses_bf16(job)
     job.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(job.checkpoint.with_suffix(".lock")):

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from simeval.training.recipe import Optimiser
 
-# Muon's step on a smaller matrix gains too little for its cost.
-_LEAST_MUON_SIDE = 16
+# A narrower matrix, such as a two-class classifier, has too few directions for Muon to even out.
+_LEAST_MUON_SIDE = 4
 
 
 def rate_at(settings: Optimiser, step: int, steps: int) -> float:

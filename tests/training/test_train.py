@@ -26,6 +26,10 @@ def test_a_trained_folder_is_a_model_that_knows_what_it_saw_and_is_not_overwritt
     assert result.seen and "trained on this data set" in run.notes[0]
     assert "Finding the ball" in run.report.read_text()
 
+    card = tmp_path / "net" / "model.toml"
+    card.write_text(card.read_text() + "[track]\nshrink_above_px = 2\n")
+    assert simeval.score(discs, "net", workers=1).results[0].ball.effort < 1
+
     for folder in ("net", discs):
         code, printed = cli(*command, folder, "--steps", 3)
         assert (code, "left as it is" in printed) == (2, True)
