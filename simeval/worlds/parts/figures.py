@@ -102,7 +102,7 @@ def humanoid(rng: Rng, team: int) -> Figure:
             boxes(frame, (0, 0, 0.005), (0.1, 0.085, 0.06)),
         ],
         upper_arm=link(0.17, 0.03, marked=True),
-        forearm=link(0.19, 0.025),
+        forearm=[*link(0.17, 0.025), ellipsoids(frame, (0.01, 0, -0.19), (0.032, 0.022, 0.04), 8)],
         hip_y=0.068,
         shoulder_y=0.155,
     )
@@ -113,10 +113,14 @@ def _leg(figure: Figure, hip: float, knee: float) -> list[Mesh]:
     return moved(figure.thigh + moved(figure.shin + foot, pose((0, 0, -_THIGH), pitch=knee)), pose(pitch=-hip))
 
 
+def _arm(figure: Figure, elbow: float) -> list[Mesh]:
+    return figure.upper_arm + moved(figure.forearm, pose((0, 0, -0.17), pitch=-elbow))
+
+
 def _upper_body(rng: Rng, figure: Figure) -> list[Mesh]:
     meshes = figure.trunk + moved(figure.head, pose((0, 0, 0.84), rng.normal(0, 0.4), rng.uniform(0, 0.3)))
     for side in (-1, 1):
-        arm = figure.upper_arm + moved(figure.forearm, pose((0, 0, -0.17), pitch=-rng.uniform(0.1, 1.7)))
+        arm = _arm(figure, rng.uniform(0.1, 1.7))
         meshes += moved(
             arm, pose((0, side * figure.shoulder_y, _SHOULDER), pitch=rng.normal(0.1, 0.25), roll=side * 0.1)
         )
@@ -145,7 +149,10 @@ def walking(rng: Rng, figure: Figure, path: Callable[[float], Array], steps_per_
     return [Body(trunk, path), Body(leg, swing(-1)), Body(leg, swing(1))]
 
 
-def own_body(figure: Figure) -> Shape:
-    """What a robot sees of itself as it looks down, with its camera 1 m up: chest, knees and feet."""
-    legs = [mesh for side in (-1, 1) for mesh in moved(_leg(figure, 0.4, 0.3), pose((0.03, side * figure.hip_y, 0.48)))]
-    return Shape((level(legs + moved(figure.trunk, pose((-0.05, 0, -0.1)))),))
+def own_body(rng: Rng, figure: Figure) -> Shape:
+    """What a robot sees of itself as it looks down, with its camera 1 m up: chest, arms, knees and feet."""
+    meshes, elbow = moved(figure.trunk, pose((-0.05, 0, -0.1))), rng.uniform(0.3, 1.1)
+    for side in (-1, 1):
+        meshes += moved(_leg(figure, 0.4, 0.3), pose((0.03, side * figure.hip_y, 0.48)))
+        meshes += moved(_arm(figure, elbow), pose((-0.03, side * figure.shoulder_y, _SHOULDER - 0.1), roll=side * 0.15))
+    return Shape((level(meshes),))

@@ -36,7 +36,7 @@ def build(settings: PitchSettings, seed: int) -> Scene:
     rolling = Body(
         _ball(rng("ball"), league, settings), lambda _: first_pose, league.ball_kg, play.places, play.every_s
     )
-    own = figures.own_body(figures.humanoid(rng("own"), 0))
+    own = figures.own_body(rng("arms"), figures.humanoid(rng("own"), 0))
     robot = Robot(play.waypoint, (0.25 * league.robot_m, 0.3 * league.robot_m), own)
     return Scene(PITCH, "background", *site.finish(), robot, (rolling, *walkers), indoor=True)
 

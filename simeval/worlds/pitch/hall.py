@@ -1,4 +1,4 @@
-"""The room around the pitch: walls with windows, lamps, banners, furniture, onlookers and clutter."""
+"""The room around the pitch: walls with windows, lamps, banners, furniture, onlookers, spare robots and clutter."""
 
 from dataclasses import replace
 
@@ -56,6 +56,9 @@ def build_around(site: Site, rng: Rng, league: League, settings: PitchSettings) 
     )
     furniture = [make(rng) for make in (_table, _table, _stack, _stack, _chair)]
     site.place_among(rng, furniture, _around(rng, settings.clutter, turf + 0.55, room - 0.1))
+    spares = _around(rng, settings.clutter // 6, turf + 0.1, turf + 0.6)
+    robots = [figures.standing(rng, figures.humanoid(rng, team), rng.uniform(0.6, 1.3)) for team in (0, 1)]
+    site.place_among(rng, robots, spares, league.robot_m * rng.uniform(0.6, 1.1, len(spares)))
     litter = _around(rng, settings.clutter, turf - 0.45, turf + 0.6)
     site.place_among(
         rng,
