@@ -47,7 +47,7 @@ class Job:
 
 def plan_job(loaded: LoadedRecipe, device: str = "cpu", threads: int | None = None, allow_code: bool = False) -> Job:
     if not (find_spec("torch") and find_spec("safetensors")):
-        raise InputError("training needs PyTorch and safetensors; install them with: pip install 'simeval[torch]'")
+        raise InputError("training needs PyTorch and safetensors; in simeval's checkout, run: pip install '.[torch]'")
     if device not in ("cpu", "cuda"):
         raise Origin(key="--device").error(f"is {device!r}; give cpu or cuda")
     name, recipe, origins = loaded

@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import correlate2d
 from scipy.special import expit, softmax
 
-torch = pytest.importorskip("torch", reason="needs PyTorch: pip install 'simeval[torch]'")
+torch = pytest.importorskip("torch", reason="needs PyTorch: pip install '.[torch]'")
 
 from simeval.training.losses import pixel_loss  # noqa: E402
 from simeval.training.networks.attention import BlockAttention  # noqa: E402

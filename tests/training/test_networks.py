@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 
-torch = pytest.importorskip("torch", reason="needs PyTorch: pip install 'simeval[torch]'")
+torch = pytest.importorskip("torch", reason="needs PyTorch: pip install '.[torch]'")
 
 from simeval.errors import InputError, Origin  # noqa: E402
 from simeval.runtimes.onnx_cpu import OnnxPipeline  # noqa: E402

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-torch = pytest.importorskip("torch", reason="needs PyTorch: pip install 'simeval[torch]'")
+torch = pytest.importorskip("torch", reason="needs PyTorch: pip install '.[torch]'")
 
 import simeval  # noqa: E402
 from simeval.progress import plain_console  # noqa: E402
@@ -79,7 +79,7 @@ def test_an_interrupted_training_resumes_to_the_same_bits(kind, quick_recipe, mo
 def test_a_missing_extra_names_its_install_command(cli, monkeypatch):
     monkeypatch.setattr(planning, "find_spec", lambda name: None)
     code, printed = cli("train", "ddrnet")
-    assert (code, "pip install 'simeval[torch]'" in printed) == (2, True)
+    assert (code, "pip install '.[torch]'" in printed) == (2, True)
 
 
 TINY = ("--steps", 2, "--scenes", 1, "--set", "source.scenes=1", "--set", "source.validation_scenes=1")
