@@ -32,7 +32,10 @@ def lay_out(rng: Rng, league: League, settings: PitchSettings) -> Site:
     site.cover(Layer("field", Material(turf(), 0.04), tuple(green), 1.15), on_turf, 0.05)
 
     inside = LINE_M / 2 - np.abs(np.hypot(site.x, site.y) - (league.circle_m - LINE_M) / 2)
-    for ends in league.lines():
+    has_spots = rng.random() < 0.4
+    if has_spots:
+        inside = np.maximum(inside, 0.07 - np.hypot(np.abs(site.x) - (league.size[0] / 2 - league.mark_m), site.y))
+    for ends in league.lines(crosses=not has_spots):
         (x, y), (half_x, half_y) = ends.mean(0).tolist(), (np.ptp(ends, axis=0) / 2 + LINE_M / 2).tolist()
         across, down = half_x - np.abs(site.x[0] - x), half_y - np.abs(site.y[:, 0] - y)
         window = np.ix_(down > -_LINE_EDGE_M, across > -_LINE_EDGE_M)

@@ -1,6 +1,7 @@
 """The room around the pitch: walls with windows, lamps, banners, furniture, onlookers, spare robots and clutter."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,6 +49,8 @@ def build_around(site: Site, rng: Rng, league: League, settings: PitchSettings) 
     site.place(Shape((level(meshes),), fence, shadow="shell"), (0, 0), sheltered=0)
     if is_hall:
         _advertise(site, rng, turf)
+    else:
+        _line_with_cupboards(site, rng, turf)
 
     people = [figures.standing(rng, figures.person(rng, "background")) for _ in range(6)]
     places = _around(rng, settings.crowd if is_hall else settings.crowd // 6, turf + 0.4, room - 0.3)
@@ -130,6 +133,22 @@ def _advertise(site: Site, rng: Rng, turf: Array) -> None:
             if rng.random() < 0.6:
                 yaw = quarter * np.pi / 2
                 site.place(shapes[rng.integers(3)], (pose(yaw=yaw) @ (depth + 0.1, along, 0, 1))[:2], yaw, sheltered=0)
+
+
+def _line_with_cupboards(site: Site, rng: Rng, turf: Array) -> None:
+    """In a cramped lab, pale cupboards and screens stand right on the turf's edge."""
+    for quarter in range(4):
+        depth, half_length = turf[:: 1 if quarter % 2 == 0 else -1]
+        ends = np.sort(rng.uniform(-half_length, half_length, 5))
+        for start, end in pairwise(ends):
+            colour = np.array([0.62, 0.6, 0.52]) ** rng.uniform(0.5, 1.6) * np.exp(rng.normal(0, 0.05, 3))
+            look = Look("background", colour, Material(boards(int(rng.choice([1, 2, 4])), 0.04), 0.3), 2)
+            height, inset = rng.uniform(0.3, 2.2), rng.uniform(0, 0.25 if quarter % 2 == 0 else 0.7)
+            if end - start > 0.3 and rng.random() < 0.75:
+                cupboard = boxes(
+                    look, (depth - inset + 0.25, (start + end) / 2, height / 2), (0.5, end - start, height)
+                )
+                site.place(solid([cupboard]), (0, 0), quarter * np.pi / 2, sheltered=0)
 
 
 def _table(rng: Rng) -> Shape:

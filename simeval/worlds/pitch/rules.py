@@ -42,15 +42,20 @@ class League:
     def half_size(self) -> Array:
         return np.divide(self.size, 2)
 
-    def lines(self) -> Array:
-        """The straight lines' middles, as (N, 2, 2) ends. Each lies inside the area that it bounds."""
+    def lines(self, crosses: bool = False) -> Array:
+        """The straight lines' middles, as (N, 2, 2) ends. Each lies inside the area that it bounds.
+
+        `crosses` adds the penalty marks, which a pitch may have as spots instead.
+        """
         x, y = self.half_size - LINE_M / 2
         half = [[(0, y), (x, y)], [(0, -y), (x, -y)], [(x, -y), (x, y)]]
         for depth, width in (self.goal_area, self.penalty_area):
             front, side = x + LINE_M - depth, (width - LINE_M) / 2
             half += [[(front, -side), (front, side)], [(front, side), (x, side)], [(front, -side), (x, -side)]]
         mark = self.size[0] / 2 - self.mark_m
-        half += [[(mark - 0.1, 0), (mark + 0.1, 0)], [(mark, -0.1), (mark, 0.1)], [(0, 0), (0.1, 0)]]
+        half += [[(0, 0), (0.1, 0)]]
+        if crosses:
+            half += [[(mark - 0.1, 0), (mark + 0.1, 0)], [(mark, -0.1), (mark, 0.1)]]
         return np.concatenate([half, np.multiply(half, (-1, 1)), [[(0, -y), (0, y)]]])
 
 
