@@ -27,7 +27,7 @@ def draw_gallery(out: Path) -> list[Path]:
         sheets[f"{world}-seeds"] = _sheet([(frame.image, f"seed {seed}") for seed, frame in enumerate(shown)], 5)
     for world, seed in _DOMAIN_SEEDS.items():
         tiles = [(_frame(world, seed, domain=domain).image, domain) for domain in suited_domains(world)]
-        sheets[f"{world}-domains"] = _sheet(tiles, 6 if len(tiles) > 15 else 5)
+        sheets[f"{world}-domains"] = _sheet(tiles, 5)
     sheets["labels"] = _sheet([tile for world in ("orchard", "trail", "pitch") for tile in _views(world, 2)], 4)
     paths = [out / f"{name}.jpg" for name in sheets]
     try:
