@@ -9,7 +9,7 @@ from typing import Any
 import numba
 from platformdirs import user_cache_path
 
-from simeval.seeding import digest
+from simeval.seeding import file_digest
 
 # Kernels allocate nothing, so reference counting is off. `fastmath` stays off: it changes bits between CPUs.
 _compile: Any = partial(numba.njit, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
@@ -18,11 +18,9 @@ _compile: Any = partial(numba.njit, error_model="numpy", _nrt=False, no_cfunc_wr
 def _cache_folder() -> Path:
     """Numba misses edits to a function inlined from another file, so the folder is named for all kernel sources."""
     package = Path(__file__).parent.parent
-    sources = [
-        path.read_bytes() for part in ("kernels", "render", "sensor") for path in sorted(package.glob(f"{part}/*.py"))
-    ]
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("simeval"))
-    return root / f"kernels-{digest([source for source in sources if b'simeval.kernels' in source])}"
+    patterns = ("kernels/*.py", "render/*.py", "sensor/*.py", "labels.py", "scene.py")
+    sources = [path for pattern in patterns for path in sorted(package.glob(pattern))]
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("simeval")) / f"kernels-{file_digest(*sources)}"
 
 
 _CACHE = _cache_folder()

@@ -56,7 +56,6 @@ _DODECAHEDRON = unit(
     + [np.roll([0, a * _GOLDEN, b / _GOLDEN], turn).tolist() for a in (-1, 1) for b in (-1, 1) for turn in range(3)]
 )
 _OCTAHEDRON = np.concatenate([np.eye(3), -np.eye(3)])
-BALL_DESIGNS = ("classic", "patches", "swirls", "stars", "rings", "bands", "triangles")
 
 
 def ball(rng: np.random.Generator, design: str, inks: Array) -> Texture:
