@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+import simeval
+from simeval import catalog
+from simeval.errors import Origin
+from simeval.models.model import load_model
+
+NETWORKS = {
+    "ddrnet": ("trail", "road"),
+    "ddrnet-dg": ("trail", "road"),
+    "ddrnet-field": ("orchard", "tree"),
+    "minimal-ball": ("pitch", "ball"),
+    "minimal-ball-goal": ("pitch", "ball"),
+}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_shipped_network_still_sees_its_world(name):
+    world, wanted = NETWORKS[name]
+    model = load_model(name, Origin())
+    frames = list(simeval.frames(world, seed=3, count=5, every_s=3.3))
+    true = np.array([frame.labels == frame.classes.index(wanted) for frame in frames])
+    found = np.array([model.predict(frame.image, frame.labels) == model.card.classes.index(wanted) for frame in frames])
+    assert (true & found).sum() / (true | found).sum() > 0.7
+
+
+def test_the_shipped_networks_take_under_40_mb():
+    assert sum((catalog.built_in("model")[name].parent / "model.onnx").stat().st_size for name in NETWORKS) < 40e6
