@@ -1,11 +1,11 @@
-"""Built-in worlds, domains, models, suites and recipes. A bare name is a built-in, and a path is the user's file."""
+"""Built-in worlds, domains, models, devices, suites and recipes. A bare name is a built-in; a path is the user's."""
 
 from pathlib import Path
 from typing import Literal
 
 from simeval.errors import Origin, suggest
 
-Kind = Literal["world", "domain", "model", "suite", "recipe"]
+Kind = Literal["world", "domain", "model", "device", "suite", "recipe"]
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the data folders inside the package, and a checkout beside it.
@@ -14,6 +14,7 @@ _PATTERNS = {
     "world": "worlds/*.toml",
     "domain": "worlds/domains/*.toml",
     "model": "models/*/model.toml",
+    "device": "devices/*.toml",
     "suite": "scenarios/*.toml",
     "recipe": "recipes/*.toml",
 }
