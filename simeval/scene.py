@@ -84,6 +84,11 @@ class Shape:
     colliders: tuple[Collider, ...] = ()
     shadow: Literal["cast", "none", "shell"] = "cast"
 
+    @property
+    def label(self) -> str:
+        """The class that a collision with it counts as."""
+        return self.levels[0].meshes[0].label
+
 
 @dataclass(frozen=True, eq=False)
 class Placement:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from simeval.domain import Conditions, DomainEntry
 from simeval.errors import InputError
 from simeval.geometry import Array
+from simeval.physics.chassis import Command, Driven
 from simeval.physics.world import Physics
 from simeval.render.bullet import BulletRenderer
 from simeval.render.crowns import fill_crowns
@@ -43,35 +44,51 @@ class Renderer(Protocol):
 
 
 class Simulation:
-    """One scene of a shot's world, which can be observed under any conditions."""
+    """One scene of a shot's world, which can be observed under any conditions. Its robot is scripted, or `driven`."""
 
-    def __init__(self, shot: Shot, seed: int) -> None:
-        self.scene, self.time_s = shot.world.build(seed), 0.0
-        self._shot, self._index = shot, 0
-        self._physics = Physics(self.scene, shot.camera)
-        kind = FastRenderer if shot.renderer == "fast" else BulletRenderer
-        self._renderer: Renderer = kind(self.scene, shot.camera.lens, seed)
+    def __init__(self, shot: Shot, seed: int, driven: Driven | None = None) -> None:
+        self.scene, self.time_s = driven.scene if driven else shot.world.build(seed), 0.0
+        self.physics = Physics(self.scene, shot.camera, driven)
+        self._shot, self._seed, self._index = shot, seed, 0
+        self._renderer: Renderer | None = None
+        self._drawn: tuple[Array, Array, Array] | None = None
+
+    def labels(self) -> Array:
+        """This moment's labels, with nothing shaded."""
+        return self._draw()[0]
 
     def observe(self, domains: Sequence[Conditions]) -> Iterator[Frame]:
         """This moment under each of `domains`. The frames share their labels and depth. Take all before stepping."""
-        moment = self._physics.moment(self.time_s)
-        labels, depth_m = self._renderer.draw(moment)
-        if self._shot.labels == "filled":
-            labels = fill_crowns(labels, depth_m, self.scene.classes)
+        labels, depth_m, world_from_camera = self._draw()
+        assert self._renderer
         for conditions in domains:
             image = self._renderer.image(conditions)
-            yield Frame(
-                image, labels, depth_m, self.scene.classes, self._index, self.time_s, moment.world_from_camera[0]
-            )
+            yield Frame(image, labels, depth_m, self.scene.classes, self._index, self.time_s, world_from_camera)
 
-    def step(self, duration_s: float) -> None:
-        """Follow the scene's script for a while."""
-        self._index += 1
+    def step(self, duration_s: float, command: Command | None = None) -> None:
+        """Go on for a while. A driven robot obeys `command`, or else the one before; the rest follows its script."""
+        if command and self.physics.chassis:
+            self.physics.chassis.obey(command)
+        self._index, self._drawn = self._index + 1, None
         self.time_s = round(self.time_s + duration_s, 12)
+        self.physics.run_to(self.time_s)
 
     def close(self) -> None:
-        self._physics.close()
-        self._renderer.close()
+        self.physics.close()
+        if self._renderer:
+            self._renderer.close()
+
+    def _draw(self) -> tuple[Array, Array, Array]:
+        if not self._renderer:
+            kind = FastRenderer if self._shot.renderer == "fast" else BulletRenderer
+            self._renderer = kind(self.scene, self._shot.camera.lens, self._seed)
+        if not self._drawn:
+            moment = self.physics.moment(self.time_s)
+            labels, depth_m = self._renderer.draw(moment)
+            if self._shot.labels == "filled":
+                labels = fill_crowns(labels, depth_m, self.scene.classes)
+            self._drawn = labels, depth_m, moment.world_from_camera[0]
+        return self._drawn
 
 
 def stream(shots: Sequence[Shot], seed: int, count: int, every_s: float | None = None) -> Iterator[tuple[int, Frame]]:

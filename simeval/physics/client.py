@@ -45,7 +45,8 @@ class Client:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(pybullet, name)
-        return partial(found, physicsClientId=self._id) if callable(found) else found
+        setattr(self, name, partial(found, physicsClientId=self._id) if callable(found) else found)
+        return getattr(self, name)
 
     def close(self) -> None:
         pybullet.disconnect(self._id)

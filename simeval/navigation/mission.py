@@ -1,0 +1,109 @@
+"""A mission: a task, a robot and a controller in one shot, checked before any work is done."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from simeval import clock
+from simeval.errors import Origin, suggest
+from simeval.names import ClassNames
+from simeval.navigation.baselines import Straight
+from simeval.navigation.controller import Briefing, Controller
+from simeval.navigation.perception import Perception
+from simeval.navigation.plugged import ControllerFile, find_controller
+from simeval.navigation.task import RobotSettings, Task
+from simeval.navigation.tasks import TASKS
+from simeval.seeding import digest, file_digest
+from simeval.settings import Settings, validate
+from simeval.shot import Shot
+
+CONTROLLERS = ("planner", "straight", "odometry")
+
+
+class MissionTable(Settings):
+    task: str
+    controller: str = "planner"
+    drivable: ClassNames | None = Field(None, min_length=1)
+    robot: dict[str, Any] = Field({})
+    time_limit_s: float | None = Field(None, ge=1, le=600)
+
+
+@dataclass(frozen=True, eq=False)
+class Mission:
+    shot: Shot
+    task: Task
+    robot: RobotSettings
+    controller_name: str
+    controller: Callable[[Briefing], Controller]
+    controller_digest: str
+    drivable: tuple[str, ...]
+    time_limit_s: float | None  # in place of the task's own
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that an episode depends on, but for its seed, perception and pace."""
+        own = (self.task.name, self.robot.model_dump(), self.controller_digest, self.drivable, self.time_limit_s)
+        return digest(self.shot.fingerprint, own, _navigation_digest())
+
+    @property
+    def speed_mps(self) -> float:
+        return self.robot.speed_mps
+
+    def at_speed(self, speed_mps: float, origin: Origin = Origin()) -> "Mission":
+        """The same courses at another working speed, with the time limit scaled to it."""
+        validate(type(self.robot), {"speed_mps": speed_mps}, origin)
+        robot = self.robot.model_copy(update={"speed_mps": float(speed_mps)})
+        return replace(
+            self, robot=robot, time_limit_s=self.time_limit_s and self.time_limit_s * self.speed_mps / speed_mps
+        )
+
+    def check(self, perception: Perception, origin: Origin = Origin()) -> None:
+        """Refuse a model whose masks cannot show what the task is steered by. `origin` is where it was named."""
+        named = frozenset().union(*perception.meanings)
+        has = f"has the classes {', '.join(perception.classes)}"
+        fix = "give another model, or add [covers] to its model.toml"
+        if missing := [name for name in self.task.needs if name not in named]:
+            raise origin.error(f"{has}, but {self.task.name} needs {missing[0]}; {fix}")
+        if self.drivable and named.isdisjoint(self.drivable):
+            raise origin.error(f"{has}, and none of them is drivable ({', '.join(self.drivable)}); {fix}")
+
+
+def plan_mission(table: Mapping[str, Any], shot: Shot, origin: Origin = Origin(), allow_code: bool = False) -> Mission:
+    """`table` has the keys of `MissionTable`."""
+    given = validate(MissionTable, dict(table), origin)
+    if given.task not in TASKS:
+        raise origin.at("task").error(f"is {given.task!r}; {suggest(given.task, TASKS)}")
+    task = TASKS[given.task]
+    if shot.world.generator != task.generator:
+        raise origin.at("task").error(
+            f"is {task.name!r}, which cannot be set in {shot.world_name!r}; give a world based on {task.generator!r}"
+        )
+    for name in given.drivable or ():
+        if name not in shot.classes:
+            raise origin.at("drivable").error(
+                f"names {name!r}, which is not in the world; {suggest(name, shot.classes)}"
+            )
+    robot = validate(task.robot, given.robot, origin.at("robot")).checked(origin.at("robot"))
+    controller = _controller(given.controller, task, origin.at("controller"), allow_code)
+    source = digest(file_digest(controller.path), controller.name) if isinstance(controller, ControllerFile) else None
+    drivable = given.drivable or task.drivable
+    return Mission(
+        shot, task, robot, given.controller, controller, source or given.controller, drivable, given.time_limit_s
+    )
+
+
+def _controller(text: str, task: Task, origin: Origin, allow_code: bool) -> Callable[[Briefing], Controller]:
+    if text in CONTROLLERS:
+        return (task.planner, Straight, task.odometry)[CONTROLLERS.index(text)]
+    if not text.rpartition(":")[0].endswith(".py"):
+        raise origin.error(f"is {text!r}; give FILE.py:CLASS, or {suggest(text, CONTROLLERS)}")
+    return find_controller(text, origin, allow_code)
+
+
+@cache
+def _navigation_digest() -> str:
+    return file_digest(Path(clock.__file__), *sorted(Path(__file__).parent.rglob("*.py")))
