@@ -1,0 +1,95 @@
+"""Reading an ONNX file into its fused layers at one input size."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import helper, inliner
+
+from simeval.devices.estimator.fusion import fuse, needed_steps
+from simeval.devices.estimator.operators import group_of
+from simeval.devices.estimator.shapes import Tensor, Walk
+from simeval.devices.estimator.work import Layer
+from simeval.errors import InputError
+from simeval.runtimes.pipeline import ModelError
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output of the network."""
+
+    shape: tuple[int, ...]
+    value_bytes: int
+    is_float: bool
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: tuple[Layer, ...]
+    unknown_operators: tuple[str, ...]
+    input_size: tuple[int, int]
+    input: Port
+    outputs: dict[str, Port]
+
+
+def read_network(path: Path, size: tuple[int, int] | None, image_size: tuple[int, int], runtime: str) -> Network:
+    """Sizes are width, height. With no `size`, the input has the graph's own fixed size, or else the image's."""
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from None
+    except DecodeError:
+        raise InputError(f"{path}: is not an ONNX file; an estimate needs the model as ONNX, so export it") from None
+    try:
+        return _network(
+            inliner.inline_local_functions(model) if model.functions else model, path, size, image_size, runtime
+        )
+    except ModelError as error:
+        raise InputError(f"{path}: its time cannot be estimated, as {error}") from None
+
+
+def _network(
+    model: onnx.ModelProto, path: Path, size: tuple[int, int] | None, image_size: tuple[int, int], runtime: str
+) -> Network:
+    stored = {tensor.name for tensor in model.graph.initializer}
+    inputs = [entry for entry in model.graph.input if entry.name not in stored]
+    if len(inputs) != 1:
+        raise ModelError(f"it has {len(inputs)} inputs; export it with the image as its only input")
+    image, size = _image(inputs[0].type.tensor_type, size, image_size)
+    walk = Walk({entry.domain.removeprefix("ai.onnx"): entry.version for entry in model.opset_import}, str(path.parent))
+    outputs = walk.through(model.graph, {inputs[0].name: image})
+    steps = needed_steps(walk.steps, outputs)
+    if not steps:
+        raise ModelError("no operator leads from its input to an output; export it again")
+    if empty := next((step for step in steps if not step.outputs[0].size and group_of(step) != "pick"), None):
+        raise ModelError(f"a {empty.operator} is left with nothing at {size[0]}x{size[1]}; give a larger input size")
+    unknown = walk.unsure | {step.operator for step in steps if group_of(step) == "unknown"}
+    ports = {entry.name: _port(tensor) for entry, tensor in zip(model.graph.output, outputs, strict=True)}
+    return Network(tuple(fuse(steps, outputs, runtime)), tuple(sorted(unknown)), size, _port(image), ports)
+
+
+def _image(
+    declared: onnx.TypeProto.Tensor, size: tuple[int, int] | None, image_size: tuple[int, int]
+) -> tuple[Tensor, tuple[int, int]]:
+    sides = [max(side.dim_value, 0) for side in declared.shape.dim]  # 0 is a free side
+    if len(sides) != 4 or sides[0] > 1 or not declared.elem_type:
+        shown = [side or "any" for side in sides]
+        raise ModelError(
+            f"its input has the shape {shown}; export it as [1, 3, height, width] or [1, height, width, 3]"
+        )
+    channels_last = sides[1] != 3 and sides[3] == 3
+    channels, height, width = (sides[3], *sides[1:3]) if channels_last else sides[1:]
+    size = size or (width or image_size[0], height or image_size[1])
+    if (width or size[0], height or size[1]) != size:
+        raise ModelError(
+            f"it takes images {width or 'any'} wide and {height or 'any'} high, not {size[0]}x{size[1]}; "
+            "export it at that size, or with free sides"
+        )
+    shape = (1, size[1], size[0], channels) if channels_last else (1, channels or 3, size[1], size[0])
+    return Tensor(shape, declared.elem_type), size
+
+
+def _port(tensor: Tensor) -> Port:
+    dtype = helper.tensor_dtype_to_np_dtype(tensor.element_type or onnx.TensorProto.FLOAT)
+    return Port(tensor.shape, dtype.itemsize, dtype.kind not in "iub")

@@ -1,0 +1,102 @@
+"""The `[estimate]` table of a device's file."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from simeval.errors import InputError
+from simeval.settings import Settings
+
+Precision = Literal["fp32", "fp16", "int8"]
+Runtime = Literal["tensorrt", "ncnn", "tensorflow"]
+VALUE_BYTES = {"fp32": 4, "fp16": 2, "int8": 1}
+
+
+def _around_one(band: tuple[float, float]) -> tuple[float, float]:
+    if not 0 < band[0] < 1 < band[1]:
+        raise ValueError("give a factor below 1 and a factor above 1, such as [0.75, 1.4]")
+    return band
+
+
+def _ascending(span: tuple[float, float]) -> tuple[float, float]:
+    if not 0 <= span[0] <= span[1]:
+        raise ValueError("give the least and then the greatest, neither below 0")
+    return span
+
+
+Positive = Annotated[float, Field(gt=0)]
+Band = Annotated[tuple[float, float], AfterValidator(_around_one)]
+Span = Annotated[tuple[float, float], AfterValidator(_ascending)]
+
+
+class Rates(Settings):
+    """A network's constants. Their times add up, so each rate is the one at the margin, not a peak."""
+
+    frame_us: Positive
+    layer_us: Positive
+    dense3x3_gmac_s: Positive
+    dense_gmac_s: Positive
+    pointwise_gmac_s: Positive
+    depthwise_gmac_s: Positive
+    matmul_gmac_s: Positive
+    other_gop_s: Positive
+    features_gb_s: Positive
+    weights_gb_s: Positive
+
+
+class Fit(Settings):
+    """The constants of one precision. `band` times an estimate holds the true time of 80% of unseen networks."""
+
+    rows: int = Field(ge=0)
+    band: Band
+    rates: Rates
+
+
+class Processing(Settings):
+    """How fast the work round the network moves its bytes. Only a board with a GPU has transfers."""
+
+    preprocess_gb_s: Positive
+    postprocess_gb_s: Positive
+    lookup_gb_s: Positive
+    transfer_gb_s: Positive | None = Field(default=None, exclude_if=lambda rate: rate is None)
+    band: Band
+
+
+class FittedRange(Settings):
+    """The least and greatest of each measure among the networks that the constants were fitted to."""
+
+    gmac: Span
+    layers: Span
+    macs_per_value: Span
+    depthwise_share: Span
+    matmul_share: Span
+
+
+class Profile(Settings):
+    """A board with one runtime, which decides what layers are fused. `precision` is the default one."""
+
+    runtime: Runtime
+    precision: Precision
+    sources: tuple[str, ...] = Field(min_length=1)
+    processing: Processing
+    range: FittedRange
+    fits: dict[Precision, Fit]
+
+    @model_validator(mode="after")
+    def _has_its_default(self) -> Self:
+        if self.precision not in self.fits:
+            raise ValueError(f"add the table fits.{self.precision}, or give a precision that has one")
+        return self
+
+    @property
+    def precisions(self) -> tuple[str, ...]:
+        return tuple(self.fits)
+
+    def fit(self, precision: str) -> Fit:
+        for name, fit in self.fits.items():
+            if name == precision:
+                return fit
+        raise InputError(
+            f"the device has no constants for {precision}; choose from {', '.join(self.fits)}, "
+            "or refit it from a trace at that precision"
+        )

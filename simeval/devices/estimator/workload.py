@@ -1,0 +1,85 @@
+"""A model at a size, and what each stage has to do for one frame.
+
+The bytes round the network are those that each pass of `simeval.runtimes` reads and writes.
+"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simeval.devices.estimator.work import Work
+from simeval.errors import InputError
+
+if TYPE_CHECKING:
+    from simeval.devices.estimator.graph import Network, Port
+
+# Bytes for each pixel.
+_RESIZE = 3 + 3  # each of the larger image's is read, and written or buffered
+_SPLIT_AND_NORMALISE = 3 + 3 + 3  # and the tensor is written
+_RESIZE_PLANE = 4 + 4
+_KEEP_BEST = 9 + 12 + 2 + 3  # compare, keep the greater score, name the class, keep the winner
+_CHECK_SCORE = 4 + 1 + 1
+_COLOUR_CELLS = 6 + 6 + 3 + 2 * (4 + 5)  # shift, split, widen, and twice shift and merge
+_LOOK_UP = 2 + 8 + 8 + 1 + 1  # widen to an index, and gather
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Sizes are width, height. No `graph` is a colour lookup table.
+
+    With no `input_size`, the network's input has the graph's own fixed size, or else the image's.
+    """
+
+    graph: Path | None
+    input_size: tuple[int, int] | None
+    image_size: tuple[int, int]
+    output_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Demand:
+    """`moved_bytes` has each stage that is not a network, in the order that they run."""
+
+    work: Work | None
+    moved_bytes: dict[str, int]
+    unknown_operators: tuple[str, ...] = ()
+
+
+def demand_of(workload: Workload, runtime: str) -> Demand:
+    for size in filter(None, (workload.input_size, workload.image_size)):
+        if min(size) < 1:
+            raise InputError(f"a size of {size[0]}x{size[1]} cannot be timed; give a width and a height of 1 or more")
+    pixels = math.prod(workload.image_size)
+    if workload.graph is None:
+        return Demand(None, {"preprocess": pixels * _COLOUR_CELLS, "infer": pixels * _LOOK_UP, "postprocess": 0})
+    from simeval.devices.estimator.graph import read_network
+
+    network = read_network(workload.graph, workload.input_size, workload.image_size, runtime)
+    output, input_pixels = _mask_output(network, workload), math.prod(network.input_size)
+    resizing = _RESIZE * max(pixels, input_pixels) if network.input_size != workload.image_size else 0
+    moved_bytes = {
+        "preprocess": resizing + input_pixels * _SPLIT_AND_NORMALISE + _bytes(network.input),
+        "transfer": _bytes(network.input) + _bytes(output),
+        "postprocess": _postprocess_bytes(output, pixels),
+    }
+    return Demand(Work.of(network.layers), moved_bytes, network.unknown_operators)
+
+
+def _mask_output(network: "Network", workload: Workload) -> "Port":
+    name = workload.output_name or next(iter(network.outputs))
+    if name not in network.outputs:
+        raise InputError(f"{workload.graph}: has no output {name!r}; choose from {', '.join(network.outputs)}")
+    return network.outputs[name]
+
+
+def _bytes(port: "Port") -> int:
+    return math.prod(port.shape) * port.value_bytes
+
+
+def _postprocess_bytes(output: "Port", pixels: int) -> int:
+    if not output.is_float:
+        return 3 * _bytes(output) + 2 * pixels  # its least, its greatest, a narrowing and a resize
+    # Classes come first or last, and an output has fewer of them than it has rows or columns, or nearly so.
+    classes = min(output.shape[-3], output.shape[-1]) if len(output.shape) >= 3 else 1
+    return math.prod(output.shape) * _CHECK_SCORE + pixels * (classes * _RESIZE_PLANE + (classes - 1) * _KEEP_BEST)
