@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
+from . import imaging
 from .pipeline import ModelError
 
 
 def colour_cells(image: np.ndarray, bits: int) -> np.ndarray:
     """HxW indices into a flattened red x green x blue table of 2**bits levels a side, from HxWx3 RGB uint8."""
-    red, green, blue = cv2.split(image >> (8 - bits))
+    red, green, blue = imaging.split(image >> (8 - bits))
     cells = red.astype(np.uint16 if bits <= 5 else np.uint32)
     for channel in (green, blue):
         cells <<= bits
@@ -20,8 +20,6 @@ def colour_cells(image: np.ndarray, bits: int) -> np.ndarray:
 
 class LookupPipeline:
     """Reads a .npy file of uint8 class indices, NxNxN by red, green and blue, where N is a power of two up to 256."""
-
-    runtime = "lookup table"
 
     def __init__(self, path: str, class_count: int) -> None:
         try:
@@ -35,6 +33,7 @@ class LookupPipeline:
             )
         if table.max() >= class_count:
             raise ModelError(f"it holds class {table.max()}, but only {class_count} classes are named; list them all")
+        self.details = {"runtime": "lookup table"}
         self._bits = shapes.index(table.shape) + 1
         self._table = np.array(table).ravel()
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from .imaging import resize
 from .pipeline import ModelError
 
 
@@ -32,7 +32,7 @@ def mask_from_output(output: np.ndarray, form: OutputFormat, size: tuple[int, in
     if not np.isfinite(planes).all():
         raise ModelError("its output holds NaN or infinity")
     if form.threshold is not None:
-        return (_resize(planes[0], size) > form.threshold).view(np.uint8)
+        return (resize(planes[0], size) > form.threshold).view(np.uint8)
     return _by_thresholds(planes, dict(form.thresholds), size) if form.thresholds else resize_and_argmax(planes, size)
 
 
@@ -42,7 +42,7 @@ def _by_thresholds(planes: np.ndarray, thresholds: dict[int, float], size: tuple
     mask = rest[resize_and_argmax(planes[rest], size)] if len(rest) > 1 else np.full(size[::-1], rest[0])
     best = np.full(mask.shape, -np.inf, np.float32)
     for index, threshold in thresholds.items():
-        plane = _resize(planes[index], size)
+        plane = resize(planes[index], size)
         wins = (plane > threshold) & (plane > best)
         mask[wins], best[wins] = index, plane[wins]
     return mask
@@ -53,11 +53,11 @@ def resize_and_argmax(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
     It keeps a running best, a plane at a time, which is several times as fast as NumPy's argmax over a resized stack.
     """
-    best = _resize(planes[0], size)
+    best = resize(planes[0], size)
     mask = np.zeros(best.shape, np.uint8)
     plane, wins = np.empty_like(best), np.empty_like(mask)
     for index in range(1, len(planes)):
-        cv2.resize(planes[index], size, dst=plane, interpolation=cv2.INTER_LINEAR)
+        resize(planes[index], size, out=plane)
         np.greater(plane, best, out=wins.view(bool))
         np.maximum(best, plane, out=best)
         # Indices only rise, so the greatest index that has won is the latest winner.
@@ -65,14 +65,10 @@ def resize_and_argmax(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return mask
 
 
-def _resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
-
-
 def _resize_ids(ids: np.ndarray, class_count: int, size: tuple[int, int]) -> np.ndarray:
     if ids.min() < 0 or ids.max() >= class_count:
         raise ModelError(f"its output holds ids from {ids.min()} to {ids.max()}, but it has {class_count} classes")
-    return cv2.resize(ids.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return resize(ids.astype(np.uint8), size, "nearest-exact")
 
 
 def _planes(output: np.ndarray, count: int) -> np.ndarray:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-_RESIZING = {"linear": cv2.INTER_LINEAR, "area": cv2.INTER_AREA, "cubic": cv2.INTER_CUBIC, "nearest": cv2.INTER_NEAREST}
+from . import imaging
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,11 @@ class Preprocessor:
     def __call__(self, image: np.ndarray) -> np.ndarray:
         form = self._form
         if form.size and form.size != image.shape[1::-1]:
-            image = cv2.resize(image, form.size, interpolation=_RESIZING[form.resize])
+            image = imaging.resize(image, form.size, form.resize)
         if self._planes.shape[1:] != image.shape[:2]:
             self._planes = np.empty((3, *image.shape[:2]), self._tables[0].dtype)
-        channels = cv2.split(image)
+        channels = imaging.split(image)
         for plane, source, table in zip(self._planes, self._order, self._tables):
-            cv2.LUT(channels[source], table, dst=plane)
-        tensor = cv2.merge(list(self._planes)) if form.channels_last else self._planes
+            imaging.look_up(channels[source], table, plane)
+        tensor = imaging.merge(self._planes) if form.channels_last else self._planes
         return tensor.astype(form.dtype, copy=False)[np.newaxis]

@@ -76,5 +76,5 @@ def test_a_lookup_table_is_never_unpickled(tmp_path):
 
 def test_the_package_works_when_copied_out_alone(tmp_path):
     shutil.copytree(Path(runtimes.__file__).parent, tmp_path / "board")
-    code = "import sys, board.lookup, board.onnx_cpu; print('simeval' in sys.modules)"
+    code = "import sys, board.agent; print('simeval' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == "False"

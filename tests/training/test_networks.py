@@ -5,7 +5,8 @@ import pytest
 torch = pytest.importorskip("torch", reason="needs PyTorch: pip install '.[torch]'")
 
 from simeval.errors import InputError, Origin  # noqa: E402
-from simeval.runtimes.onnx_cpu import OnnxPipeline  # noqa: E402
+from simeval.runtimes.network import NetworkPipeline  # noqa: E402
+from simeval.runtimes.onnxruntime_engine import OnnxRuntimeEngine  # noqa: E402
 from simeval.runtimes.postprocess import OutputFormat  # noqa: E402
 from simeval.runtimes.preprocess import InputFormat  # noqa: E402
 from simeval.training.export import export_onnx  # noqa: E402
@@ -63,7 +64,7 @@ def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_wei
     assert [each.version <= 17 for each in graph.opset_import] == [True]
     assert {each.data_type for each in graph.graph.initializer if len(each.dims) == 4} == {onnx.TensorProto.FLOAT16}
 
-    pipeline = OnnxPipeline(str(path), InputFormat(), OutputFormat(3))
+    pipeline = NetworkPipeline(OnnxRuntimeEngine(str(path)), InputFormat(), OutputFormat(3))
     for width, height in ((640, 480), (320, 256), (341, 183)):
         images = patches(1, height, width)[0].contiguous()
         outputs = network(images).detach().numpy(), pipeline.infer(images.numpy())

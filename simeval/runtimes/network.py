@@ -1,48 +1,32 @@
-"""An ONNX file on ONNX Runtime's CPU provider."""
+"""A network on any engine, between its preprocessing and its postprocessing."""
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
-from typing import Any
+from typing import Sequence
 
 import numpy as np
 
+from .engine import Declared, Engine
 from .pipeline import ModelError
 from .postprocess import OutputFormat, mask_from_output
 from .preprocess import InputFormat, Preprocessor
 
-_DTYPES = {"tensor(float)": "float32", "tensor(float16)": "float16", "tensor(uint8)": "uint8"}
 
-
-class OnnxPipeline:
+class NetworkPipeline:
     """The graph says what it can of its input (layout, type, a fixed size); `form` says the rest."""
 
-    def __init__(self, path: str, form: InputFormat, output: OutputFormat, threads: int = 1) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # what goes wrong is raised; it need not be printed as well
-        try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors have no base class of their own
-            raise ModelError(f"ONNX Runtime cannot load it ({str(error).strip()}); export it again") from None
-        inputs = self._session.get_inputs()
-        if len(inputs) != 1:
-            raise ModelError(f"it has {len(inputs)} inputs; export it with the image as its only input")
-        self.runtime = f"ONNX Runtime {onnxruntime.__version__}, {self._session.get_providers()[0]}"
-        self._input_name = inputs[0].name
-        self._preprocessor = Preprocessor(_complete(form, inputs[0]))
-        self._output = replace(output, name=_choose_output(output, self._session.get_outputs()))
+    def __init__(self, engine: Engine, form: InputFormat, output: OutputFormat) -> None:
+        self.details = engine.details
+        self._engine, self._output = engine, output
+        self._preprocessor = Preprocessor(complete(form, engine.inputs))
+        self._output_name = _choose_output(output, engine.outputs)
 
     def preprocess(self, image: np.ndarray) -> np.ndarray:
         return self._preprocessor(image)
 
     def infer(self, tensor: np.ndarray) -> np.ndarray:
-        return self._session.run([self._output.name], {self._input_name: tensor})[0]
+        return self._engine.run(tensor, self._output_name)
 
     def postprocess(self, output: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         return mask_from_output(output, self._output, size)
@@ -52,32 +36,34 @@ def _fixed(dimension: object) -> bool:
     return isinstance(dimension, int) and dimension > 0
 
 
-def _complete(form: InputFormat, declared: Any) -> InputFormat:
-    shape = declared.shape
+def complete(form: InputFormat, inputs: Sequence[Declared]) -> InputFormat:
+    """`form`, with what the graph says of its input: the layout, the type, and any fixed size."""
+    if len(inputs) != 1:
+        raise ModelError(f"it has {len(inputs)} inputs; export it with the image as its only input")
+    _, shape, dtype = inputs[0]
     if len(shape) != 4 or (_fixed(shape[0]) and shape[0] != 1) or (_fixed(shape[1]) and 3 not in shape[1::2]):
         raise ModelError(
             f"its input has the shape {shape}; export it as [1, 3, height, width] or [1, height, width, 3]"
         )
-    if declared.type not in _DTYPES:
-        raise ModelError(f"its input is a {declared.type}; export it with a float32, float16 or uint8 input")
-    dtype = _DTYPES[declared.type]
+    if dtype not in ("float32", "float16", "uint8"):
+        raise ModelError(f"its input is {dtype}; export it with a float32, float16 or uint8 input")
     if dtype == "uint8" and (form.mean, form.std) != (InputFormat.mean, InputFormat.std):
         raise ModelError("its input is uint8, which is not scaled; remove input.mean and input.std")
     channels_last = shape[1] != 3 and shape[3] == 3
     height, width = shape[1:3] if channels_last else shape[2:]
-    size = form.size or ((width, height) if _fixed(width) and _fixed(height) else None)
+    size = form.size or ((int(width), int(height)) if _fixed(width) and _fixed(height) else None)
     if size and any(_fixed(needed) and needed != given for needed, given in zip((width, height), size)):
         raise ModelError(f"it takes images {width} wide and {height} high, but input.size is {list(size)}; mend that")
     return replace(form, size=size, channels_last=channels_last, dtype=dtype)
 
 
-def _choose_output(form: OutputFormat, outputs: list[Any]) -> str:
+def _choose_output(form: OutputFormat, outputs: Sequence[Declared]) -> str:
     by_name = {output.name: output for output in outputs}
     name = form.name or (outputs[0].name if len(outputs) == 1 else "")
     if name not in by_name:
         raise ModelError(f"its outputs are {', '.join(by_name)}; give the one that holds the mask as output.name")
     shape, count = by_name[name].shape, form.class_count if form.threshold is None else 1
-    if "float" in by_name[name].type and len(shape) == 4 and _fixed(shape[1]) and count not in shape[1::2]:
+    if "float" in by_name[name].dtype and len(shape) == 4 and _fixed(shape[1]) and count not in shape[1::2]:
         if 1 in shape[1::2]:
             fix = "name two classes, and give output.threshold (0.5 for a probability, 0 for a logit)"
         else:

@@ -1,0 +1,57 @@
+"""How and where a model is run."""
+
+from dataclasses import dataclass
+
+from simeval.board.address import is_python, parse_address
+from simeval.errors import Origin, suggest
+from simeval.runtimes import loading
+from simeval.runtimes.loading import AUTO, find_runtime, require_precision
+from simeval.runtimes.pipeline import UnavailableError
+
+RUNTIMES = tuple(loading.RUNTIMES)
+PRECISIONS = tuple(dict.fromkeys(each for runtime in loading.RUNTIMES.values() for each in runtime.precisions))
+_MOST_THREADS, _LONGEST_TIMEOUT_S = 256, 3600
+
+
+@dataclass(frozen=True)
+class Execution:
+    """With an `address`, ssh://user@board[:port], it runs there under `python`, and `runtime` may be auto.
+
+    A board has `timeout_s` to connect, and for each frame.
+    """
+
+    runtime: str = "onnxruntime"
+    precision: str = "fp32"
+    threads: int = 1
+    address: str | None = None
+    python: str = "python3"
+    timeout_s: float = 60
+
+
+def check_execution(execution: Execution, origin: Origin) -> None:
+    """Refuses all that can be known to be wrong without a connection. The keys lie under `origin`."""
+    runtime, precision, address = execution.runtime, execution.precision, execution.address
+    if address is not None and not parse_address(address):
+        raise origin.at("address").error(f"is {address!r}; give ssh://user@board or ssh://user@board:port")
+    if not is_python(execution.python):
+        raise origin.at("python").error(
+            f"is {execution.python!r}; give the name or path of a Python alone, such as python3 or venv/bin/python"
+        )
+    if not 1 <= execution.threads <= _MOST_THREADS:
+        raise origin.at("threads").error(f"is {execution.threads}; give a number from 1 to {_MOST_THREADS}")
+    if not 0 < execution.timeout_s <= _LONGEST_TIMEOUT_S:
+        raise origin.at("timeout_s").error(f"is {execution.timeout_s}; give more than 0, up to {_LONGEST_TIMEOUT_S}")
+    names = (*RUNTIMES, AUTO) if address else RUNTIMES
+    if runtime not in names:
+        raise origin.at("runtime").error(f"is {runtime!r}; {suggest(runtime, names)}")
+    if precision not in PRECISIONS:
+        raise origin.at("precision").error(f"is {precision!r}; choose from {', '.join(PRECISIONS)}")
+    try:
+        require_precision("tensorrt" if runtime == AUTO else runtime, precision)
+    except UnavailableError as error:
+        raise origin.at("precision").error(f"is {precision!r}, but {error}") from None
+    if not address:
+        try:
+            find_runtime(runtime, precision)
+        except UnavailableError as error:
+            raise origin.at("runtime").error(f"is {runtime!r}, but on this computer {error}") from None

@@ -1,0 +1,66 @@
+"""The few image operations that a pipeline needs: OpenCV's, or on a board without it, NumPy's."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from . import plain_imaging
+
+try:
+    import cv2
+except ImportError:
+    cv2 = None  # type: ignore[assignment]
+
+
+def library() -> str:
+    """Which is in use. OpenCV is several times as fast, so times are recorded with this."""
+    return f"OpenCV {cv2.__version__}" if cv2 else f"NumPy {np.__version__}"
+
+
+def use_threads(count: int) -> int:
+    """Sets OpenCV's threads for the whole process, and gives the count that it had."""
+    before = cv2.getNumThreads() if cv2 else count
+    if before != count:
+        cv2.setNumThreads(count)
+    return before
+
+
+def resize(
+    image: np.ndarray, size: tuple[int, int], method: str = "linear", out: np.ndarray | None = None
+) -> np.ndarray:
+    """To `size` (width, height), by linear, area, cubic, nearest or nearest-exact."""
+    if cv2:
+        return cv2.resize(image, size, dst=out, interpolation=getattr(cv2, "INTER_" + method.upper().replace("-", "_")))
+    resized = plain_imaging.resize(image, size, method)
+    if out is not None:
+        out[...] = resized
+    return resized
+
+
+def split(image: np.ndarray) -> list[np.ndarray]:
+    return list(cv2.split(image) if cv2 else image.transpose(2, 0, 1))
+
+
+def merge(planes: np.ndarray) -> np.ndarray:
+    return cv2.merge(list(planes)) if cv2 else np.ascontiguousarray(planes.transpose(1, 2, 0))
+
+
+def look_up(plane: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    """Each uint8 of `plane`, through a table of 256."""
+    if cv2:
+        cv2.LUT(plane, table, dst=out)
+    else:
+        table.take(plane, out=out, mode="clip")  # the default mode goes through a copy
+
+
+def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The area and the centroid (x, y) of each 8-connected component of an HxW boolean mask."""
+    if not cv2:
+        return plain_imaging.components(mask)
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if not width:
+        return np.zeros(0, int), np.zeros((0, 2))
+    _, _, stats, centres = cv2.connectedComponentsWithStats(
+        mask[top : top + height, left : left + width].view(np.uint8)
+    )
+    return stats[1:, cv2.CC_STAT_AREA], centres[1:] + (left, top)

@@ -1,0 +1,61 @@
+"""ONNX Runtime, on the CPU or on CUDA."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+
+from .engine import Declared
+from .pipeline import ModelError, UnavailableError
+
+_DTYPES = {"float": "float32", "double": "float64"}
+_NO_CUDA = "install onnxruntime-gpu, in place of onnxruntime, for this version of CUDA and cuDNN"
+
+
+def import_onnxruntime() -> Any:
+    """With its telemetry off."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+def require_cuda(providers: list[str]) -> None:
+    if "CUDAExecutionProvider" not in providers:
+        raise UnavailableError(f"ONNX Runtime cannot use CUDA, only {' and '.join(providers)}; {_NO_CUDA}")
+
+
+class OnnxRuntimeEngine:
+    """It computes in the types of the graph, so `precision` is only recorded."""
+
+    def __init__(self, path: str, precision: str = "fp32", threads: int = 1, cuda: bool = False) -> None:
+        onnxruntime = import_onnxruntime()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4  # what goes wrong is raised; it need not be printed as well
+        if cuda:
+            require_cuda(onnxruntime.get_available_providers())
+            os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # or recent GPUs round FP32 products to 10 bits
+        provider = "CUDAExecutionProvider" if cuda else "CPUExecutionProvider"
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=[provider])
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own
+            raise ModelError(f"ONNX Runtime cannot load it ({str(error).strip()}); export it again") from None
+        self._session.disable_fallback()
+        providers = self._session.get_providers()
+        if cuda:  # a provider whose libraries do not load is dropped with only a warning
+            require_cuda(providers)
+        self.inputs = [_declared(each) for each in self._session.get_inputs()]
+        self.outputs = [_declared(each) for each in self._session.get_outputs()]
+        self.details = {"runtime": f"ONNX Runtime {onnxruntime.__version__}, {providers[0]}", "precision": precision}
+
+    def run(self, tensor: np.ndarray, output: str) -> np.ndarray:
+        return self._session.run([output], {self.inputs[0].name: tensor})[0]
+
+
+def _declared(argument: Any) -> Declared:
+    dtype = argument.type.partition("(")[2].rstrip(")")
+    return Declared(argument.name, [-1 if side is None else side for side in argument.shape], _DTYPES.get(dtype, dtype))

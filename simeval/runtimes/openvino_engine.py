@@ -1,0 +1,53 @@
+"""OpenVINO, on the CPU."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .engine import Declared
+from .pipeline import ModelError, UnavailableError
+
+_TYPES = {"fp32": "f32", "fp16": "f16", "bf16": "bf16"}
+
+
+def _import_openvino() -> Any:
+    """The package imports its model converter if it can, and that sends a usage event. We need no converter."""
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    try:
+        import openvino
+    finally:
+        if sys.modules["openvino.tools.ovc"] is None:
+            del sys.modules["openvino.tools.ovc"]
+    return openvino
+
+
+class OpenVinoEngine:
+    def __init__(self, path: str, precision: str, threads: int) -> None:
+        openvino = _import_openvino()
+        settings = {
+            "INFERENCE_PRECISION_HINT": _TYPES[precision],  # left alone, it picks bf16 where the CPU has it
+            "INFERENCE_NUM_THREADS": threads,
+            "PERFORMANCE_HINT": "LATENCY",
+            "ENABLE_CPU_PINNING": False,  # or every worker takes the same core
+        }
+        try:
+            compiled = openvino.Core().compile_model(path, "CPU", settings)
+        except RuntimeError as error:
+            raise ModelError(f"OpenVINO cannot load it ({' '.join(str(error).split())}); export it again") from None
+        if compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name() != _TYPES[precision]:
+            raise UnavailableError(f"OpenVINO cannot compute in {precision} on this CPU; give fp32")
+        self._request = compiled.create_infer_request()
+        self.inputs = [_declared(port) for port in compiled.inputs]
+        self.outputs = [_declared(port) for port in compiled.outputs]
+        self.details = {"runtime": f"OpenVINO {openvino.get_version().split('-')[0]}", "precision": precision}
+
+    def run(self, tensor: np.ndarray, output: str) -> np.ndarray:
+        return self._request.infer([tensor], share_inputs=True, share_outputs=True)[output]
+
+
+def _declared(port: Any) -> Declared:
+    shape = [side.get_length() if side.is_static else -1 for side in port.get_partial_shape()]
+    return Declared(port.get_any_name(), shape, port.get_element_type().to_dtype().name)
