@@ -1,0 +1,55 @@
+"""Write FOLDER/layer-statistics.json: the work in each network of FOLDER/latency.csv, and in the paper's minimal ones.
+
+GRAPHS holds NAME.onnx for each network, with "ncnn-" for "ncnn:". Run it again whenever the estimator's rules change.
+"""
+
+import argparse
+import csv
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from simeval.devices.estimator.graph import read_network
+from simeval.devices.estimator.work import Work
+from simeval.training.export import export_onnx
+from simeval.training.networks.minimal import MinimalNet
+from simeval.training.recipe import PAPER_NETWORKS, MinimalShape
+
+PAPER_SIZES = ((640, 480), (320, 256))
+
+
+def work_of(graph: Path, size: tuple[int, int], runtime: str) -> dict[str, object]:
+    network = read_network(graph, size, size, runtime)
+    if network.unknown_operators:
+        raise SystemExit(f"{graph}: has unknown operators {network.unknown_operators}; teach them to the estimator")
+    return asdict(Work.of(network.layers))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("graphs", type=Path)
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    with (arguments.folder / "latency.csv").open(newline="") as file:
+        cases = {(row["runtime"], row["model"], int(row["width"]), int(row["height"])) for row in csv.DictReader(file)}
+    statistics = {}
+    for runtime, name, width, height in sorted(cases):
+        graph = arguments.graphs / f"{name.replace(':', '-')}.onnx"
+        if runtime in ("tensorrt", "ncnn") and graph.is_file():
+            try:
+                statistics[f"{runtime} {name} {width}x{height}"] = work_of(graph, (width, height), runtime)
+            except ValueError as error:
+                print(f"left out: {error}")
+    with tempfile.TemporaryDirectory() as scratch:
+        graph = Path(scratch, "minimal.onnx")
+        for name in PAPER_NETWORKS:
+            graph.write_bytes(export_onnx(MinimalNet(MinimalShape.named(name), class_count=2)))
+            for width, height in PAPER_SIZES:
+                statistics[f"tensorflow {name} {width}x{height}"] = work_of(graph, (width, height), "tensorflow")
+    lines = ",\n".join(f"{json.dumps(case)}: {json.dumps(work)}" for case, work in statistics.items())
+    (arguments.folder / "layer-statistics.json").write_text(f"{{\n{lines}\n}}\n")
+
+
+if __name__ == "__main__":
+    main()
