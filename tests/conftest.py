@@ -1,11 +1,19 @@
 """Small data sets and models, made on the spot, whose right scores can be worked out on paper."""
 
+import getpass
 import json
 import os
+import shlex
+import shutil
+import socket
+import subprocess
+import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
+import psutil
 import pytest
 from hypothesis import settings
 from onnx import TensorProto, helper
@@ -98,3 +106,89 @@ def cli(capsys, tmp_path, monkeypatch):
         return stopped.value.code, "".join(capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def python38() -> str:
+    """The oldest Python that a board may have, with NumPy, ONNX Runtime and OpenCV."""
+    made = Path(__file__).parents[1] / ".venv/board/bin/python"
+    python = shutil.which(os.environ.get("SIMEVAL_PYTHON38") or (str(made) if made.exists() else "python3.8"))
+    check = "import sys, numpy, onnxruntime, cv2; sys.exit(sys.version_info[:2] != (3, 8))"
+    if not python or subprocess.run([python, "-c", check], capture_output=True).returncode:
+        pytest.skip("needs Python 3.8 with runtimes: run scripts/install-board-tools.sh, or set SIMEVAL_PYTHON38")
+    return python
+
+
+@dataclass(frozen=True)
+class Board:
+    """This computer, reached through an sshd of its own. `folder` holds its keys, settings and cache."""
+
+    address: str
+    python: str
+    folder: Path
+    sshd: psutil.Process
+
+    def execution(self, **changes):
+        from simeval.models.model import Execution
+
+        return Execution(**{"address": self.address, "python": self.python, **changes})
+
+    def agents(self) -> list[psutil.Process]:
+        """For each link, the guard and then the agent."""
+        return [each for each in self.sshd.children(recursive=True) if each.name().startswith("python")]
+
+    def drop_links(self) -> None:
+        for each in self.sshd.children(recursive=True):
+            if each.name().startswith("sshd"):
+                each.kill()
+
+
+@pytest.fixture(scope="session")
+def _sshd(tmp_path_factory, python38):
+    program = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not (program and shutil.which("ssh")):
+        pytest.skip("needs ssh and sshd: run scripts/install-board-tools.sh")
+    folder = tmp_path_factory.mktemp("board")
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "ssh_config").write_text(
+        f"IdentityFile {folder}/user\nIdentitiesOnly yes\nIdentityAgent none\nKexAlgorithms curve25519-sha256\n"
+        f"UserKnownHostsFile {folder}/known_hosts\nGlobalKnownHostsFile none\n"
+    )
+    (folder / "sshd_config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nPidFile none\n"
+        "StrictModes no\nAuthenticationMethods publickey\nPermitUserRC no\nLogLevel ERROR\n"
+        f"SetEnv HOME={folder} OPENBLAS_NUM_THREADS=1\n"
+    )
+    command = [program, "-D", "-e", "-f", folder / "sshd_config"]
+    if refusal := subprocess.run([*command, "-t"], capture_output=True, text=True).stderr:
+        pytest.skip(f"sshd will not start ({refusal.strip()}): run scripts/install-board-tools.sh")
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log) as sshd:
+        try:
+            process = psutil.Process(sshd.pid)
+            while not process.net_connections():
+                assert sshd.poll() is None, (folder / "log").read_text()
+                time.sleep(0.01)
+            yield Board(f"ssh://{getpass.getuser()}@127.0.0.1:{port}", python38, folder, process)
+        finally:
+            sshd.terminate()
+
+
+@pytest.fixture
+def board(_sshd, monkeypatch, graph_cache):
+    """A board on loopback, behind a real sshd, with Python 3.8. Its links are dropped after each test."""
+    from simeval.models.model import close_boards
+
+    monkeypatch.setenv("SIMEVAL_SSH", shlex.join(["ssh", "-F", str(_sshd.folder / "ssh_config")]))
+    yield _sshd
+    close_boards()
+
+
+@pytest.fixture
+def graph_cache(tmp_path, monkeypatch) -> Path:
+    """Keeps derived graphs out of the user's cache."""
+    monkeypatch.setenv("SIMEVAL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "graphs"

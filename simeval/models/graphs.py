@@ -16,6 +16,7 @@ from simeval.runtimes.loading import Setup
 from simeval.runtimes.network import complete
 from simeval.runtimes.onnxruntime_engine import import_onnxruntime
 from simeval.runtimes.pipeline import ModelError
+from simeval.runtimes.preprocess import InputFormat
 from simeval.seeding import digest, file_digest
 
 _PORTABLE_OPSET = 17
@@ -32,6 +33,11 @@ def weight_files(path: Path) -> list[Path]:
     tensors = read_graph(path, with_weights=False).graph.initializer
     places = {entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"}
     return [path, *(path.parent / place for place in sorted(places))]
+
+
+def input_format(source: Path, setup: Setup) -> InputFormat:
+    """What the card and the graph say of the input, together."""
+    return complete(setup.input, _inputs(read_graph(source, with_weights=False)))
 
 
 def derived(source: Path, recipe: object, make: Callable[[], onnx.ModelProto]) -> Path:
@@ -57,7 +63,7 @@ def prepare(source: Path, setup: Setup, size: tuple[int, int] | None, tensorrt_m
     shape = None
     if setup.fixed_shapes:
         assert size
-        form = complete(setup.input, _inputs(read_graph(source, with_weights=False)))
+        form = input_format(source, setup)
         width, height = form.size or size
         shape = (1, height, width, 3) if form.channels_last else (1, 3, height, width)
     typed = setup.runtime == "onnxruntime-cuda" or (tensorrt_major or 0) >= 11

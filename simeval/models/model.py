@@ -42,6 +42,7 @@ __all__ = [
     "Timings",
     "Watcher",
     "check_execution",
+    "close_boards",
     "load_model",
 ]
 
@@ -67,13 +68,17 @@ class Timings:
 
 @dataclass(frozen=True)
 class Model:
-    """Small and picklable. `fingerprint` is a hash of all that affects its raw masks, which `[covers]` does not."""
+    """Small and picklable. `fingerprint` is a hash of all that affects its raw masks, which `[covers]` does not.
+
+    `input_size` is the width and height that the card or the graph fixes, or None where it runs at the image's own.
+    """
 
     name: str
     card: ModelCard
     weights: Path | None
     runtime: str
     fingerprint: str
+    input_size: tuple[int, int] | None = None
     execution: Execution = field(default_factory=Execution)
     _plain: "Model | None" = field(default=None, repr=False)  # itself under the default execution, if it has another
 
@@ -158,11 +163,6 @@ class Model:
             use_threads(before)
         return Timings(stages_ms, {**pipeline.details, "threads": str(threads), **describe_machine()})
 
-    def close(self) -> None:
-        """Ends this process's agent for it, if it has one, which frees the board's memory. The next call reconnects."""
-        if self.execution.address:
-            _remote(self).close()
-
 
 class Watcher:
     """Sees one run of frames, in order: with the ball tracker if the model has one, and on its board if it has one."""
@@ -212,10 +212,18 @@ def load_model(name_or_path: str | Path, origin: Origin) -> Model:
         runtime = "TensorRT engine" if setup.kind == "engine" else _open(weights, setup).details["runtime"]
     except ModelError as error:
         raise where.error(f"is {card.file!r}, but {error}") from None
-    files = graphs.weight_files(weights) if weights.suffix.lower() == ".onnx" else [weights]
+    is_graph = weights.suffix.lower() == ".onnx"
+    files = graphs.weight_files(weights) if is_graph else [weights]
+    input_size = graphs.input_format(weights, setup).size if is_graph else card.input.size
     settings = card.model_dump(include={"kind", "input", "output", "track"})
     fingerprint = digest(file_digest(*files), settings, card.classes, card.maps, runtime, _pipeline_code())
-    return Model(name, card, weights, runtime, fingerprint)
+    return Model(name, card, weights, runtime, fingerprint, input_size)
+
+
+def close_boards() -> None:
+    """Ends this process's agents, which frees their boards' memory. The next call on a model reconnects."""
+    while _CONNECTED:
+        _CONNECTED.popitem()[1].close()
 
 
 def _setup(card: ModelCard, execution: Execution) -> Setup:
