@@ -91,19 +91,23 @@ class Simulation:
         return self._drawn
 
 
-def stream(shots: Sequence[Shot], seed: int, count: int, every_s: float | None = None) -> Iterator[tuple[int, Frame]]:
-    """`count` frames of each shot of one scene, with the shot's index. `every_s` is by default the camera's period."""
+def passes(shots: Sequence[Shot]) -> Iterator[list[int]]:
+    """The indices of shots that differ in appearance alone, and are drawn from one raster pass."""
     stagings: dict[str, list[int]] = {}
     for index, shot in enumerate(shots):
         stagings.setdefault(shot.staging, []).append(index)
     for alike in stagings.values():
-        for first in range(0, len(alike), _DOMAINS_PER_PASS):
-            indices = alike[first : first + _DOMAINS_PER_PASS]
-            domains = [shots[index].domain.conditions(seed) for index in indices]
-            with closing(Simulation(shots[indices[0]], seed)) as simulation:
-                for _ in range(count):
-                    yield from zip(indices, simulation.observe(domains), strict=True)
-                    simulation.step(every_s or 1 / shots[indices[0]].fps)
+        yield from (alike[first : first + _DOMAINS_PER_PASS] for first in range(0, len(alike), _DOMAINS_PER_PASS))
+
+
+def stream(shots: Sequence[Shot], seed: int, count: int, every_s: float | None = None) -> Iterator[tuple[int, Frame]]:
+    """`count` frames of each shot of one scene, with the shot's index. `every_s` is by default the camera's period."""
+    for indices in passes(shots):
+        domains = [shots[index].domain.conditions(seed) for index in indices]
+        with closing(Simulation(shots[indices[0]], seed)) as simulation:
+            for _ in range(count):
+                yield from zip(indices, simulation.observe(domains), strict=True)
+                simulation.step(every_s or 1 / shots[indices[0]].fps)
 
 
 def frames(
