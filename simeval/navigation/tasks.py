@@ -1,5 +1,5 @@
 """Every task, by name."""
 
-from simeval.navigation import offroad
+from simeval.navigation import offroad, pitch
 
-TASKS = {task.name: task for task in (*offroad.TASKS,)}
+TASKS = {task.name: task for task in (*offroad.TASKS, *pitch.TASKS)}

@@ -1,0 +1,127 @@
+"""Where the ball is, from masks that come late and show other things as balls too. Places are in odometry's frame."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from simeval.geometry import Array
+from simeval.navigation.controller import Briefing, Sight
+from simeval.runtimes.blobs import find_balls
+
+_MOST_BLOBS, _MOST_TRACKS = 6, 8
+_SIZES = (0.3, 0.75, 1.25, 1.7)  # a blob's radius over a ball's there: models draw a far ball small, but seldom large
+_ANGLE_RAD, _WANDER_M2_S, _GATE = 0.012, 0.002, 14.0
+_SURE, _MOST_TRUST, _MISS, _LOYALTY = 1.2, 8.0, 0.5, 1.5
+
+
+@dataclass(eq=False)
+class _Track:
+    """A Kalman filter on x, y and their speeds. `trust` grows with each blob of the right size, and falls without."""
+
+    time_s: float
+    state: Array
+    spread: Array
+    trust: float
+
+
+class BallFilter:
+    """Follows each thing that might be the ball, and believes the most trusted. `speed_mps` is how fast it may roll."""
+
+    def __init__(self, briefing: Briefing, speed_mps: float = 0.0) -> None:
+        self._lens, self._is_ball = briefing.camera.lens, briefing.table("ball")
+        self._radius_m, self._decay_per_s = (
+            briefing.instructions[key] for key in ("ball_radius_m", "ball_decay_per_s")
+        )
+        self._speed_mps = speed_mps
+        self._tracks: list[_Track] = []
+        self._best: _Track | None = None
+
+    @property
+    def found(self) -> bool:
+        return self._best is not None
+
+    @property
+    def seen_s(self) -> float:
+        """When the last frame that showed it was captured."""
+        assert self._best
+        return self._best.time_s
+
+    def place(self, time_s: float | Array) -> Array:
+        """Where it will have rolled to by then, as x + iy."""
+        assert self._best
+        x, y, x_mps, y_mps = self._best.state
+        return complex(x, y) + complex(x_mps, y_mps) * self._rolled_s(time_s - self._best.time_s)
+
+    def forget(self) -> None:
+        self._tracks, self._best = [], None
+
+    def see(self, sight: Sight) -> None:
+        camera, time_s, unseen = sight.odometry_from_camera, sight.captured_s, list(self._tracks)
+        for place, noise, fit in self._sightings(sight.mask, camera):
+            track = next((track for track in unseen if self._correct(track, time_s, place, noise)), None)
+            if track:
+                unseen.remove(track)
+                track.trust = min(track.trust + fit, max(_MOST_TRUST * fit, track.trust - _MISS))
+            else:
+                spread = np.diag([0, 0, self._speed_mps**2, self._speed_mps**2])
+                spread[:2, :2] = noise
+                self._tracks.append(_Track(time_s, np.append(place, (0, 0)), spread, fit))
+        for track in unseen:
+            track.trust -= _MISS * self._visibility(track, time_s, camera)
+        self._tracks.sort(key=lambda track: -track.trust - _LOYALTY * (track is self._best))
+        self._tracks = [track for track in self._tracks if track.trust > 0][:_MOST_TRACKS]
+        self._best = next((track for track in self._tracks if track is self._best or track.trust >= _SURE), None)
+
+    def _sightings(self, mask: Array, camera: Array) -> list[tuple[Array, Array, float]]:
+        """The place of each blob that is about a ball's size for it, the place's covariance, and the fit, up to 1."""
+        found, height_m = [], camera[2, 3] - self._radius_m
+        for x, y, radius_px in find_balls(self._is_ball[mask])[:_MOST_BLOBS]:
+            rays = self._lens.rays(np.array([(x, y), (x + 1, y), (x, y + 1)]))
+            if not rays.any(1).all():
+                continue
+            rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+            east, north, up = camera[:3, :3] @ rays[0]
+            if up > -0.03:
+                continue
+            range_m, pixel_rad = height_m / -up, math.sqrt(abs(np.linalg.det(rays)))
+            fit = float(np.interp(radius_px * pixel_rad * range_m / self._radius_m, _SIZES, (0, 1, 1, 0)))
+            if fit:
+                whole_px = self._radius_m / range_m / pixel_rad
+                cut = min(x, y, mask.shape[1] - x, mask.shape[0] - y) < whole_px
+                across_m = math.hypot(_ANGLE_RAD * range_m, self._radius_m * (0.5 if cut else 0.6 - 0.5 * fit))
+                along = np.array([east, north]) * across_m / up
+                noise = across_m**2 * np.eye(2) + np.outer(along, along)
+                found.append((camera[:2, 3] + range_m * np.array([east, north]), noise, fit))
+        return found
+
+    def _rolled_s(self, time_s: float | Array) -> Array:
+        """A rolling ball goes as far in `time_s` as it would in this time at its first speed."""
+        return -np.expm1(-self._decay_per_s * time_s) / self._decay_per_s
+
+    def _motion(self, elapsed_s: float) -> Array:
+        motion, kept = np.eye(4), math.exp(-self._decay_per_s * elapsed_s)
+        motion[0, 2] = motion[1, 3] = self._rolled_s(elapsed_s)
+        motion[2, 2] = motion[3, 3] = kept
+        return motion
+
+    def _correct(self, track: _Track, time_s: float, place: Array, noise: Array) -> bool:
+        """Take the sighting into the track, if it lies where that is expected."""
+        elapsed_s = time_s - track.time_s
+        motion, swerve = self._motion(elapsed_s), (0.03 * self._speed_mps) ** 2
+        state = motion @ track.state
+        spread = motion @ track.spread @ motion.T + np.diag([_WANDER_M2_S, _WANDER_M2_S, swerve, swerve]) * elapsed_s
+        surprise, weights = place - state[:2], np.linalg.inv(spread[:2, :2] + noise)
+        if surprise @ weights @ surprise > _GATE:
+            return False
+        gain = spread[:, :2] @ weights
+        track.time_s, track.state, track.spread = time_s, state + gain @ surprise, spread - gain @ spread[:2]
+        return True
+
+    def _visibility(self, track: _Track, time_s: float, camera: Array) -> float:
+        """How surely a ball there would have been seen: not at all out of view, and less the smaller it looks."""
+        place = self._motion(time_s - track.time_s)[:2] @ track.state
+        point = (np.append(place, self._radius_m) - camera[:3, 3]) @ camera[:3, :3]
+        if point[2] <= 0 or not np.all(np.abs(self._lens.project(point) / self._lens.size - 0.5) < 0.45):
+            return 0.0
+        return min(self._lens.focal_px[0] * self._radius_m / math.hypot(*point) / 12, 1) ** 2
