@@ -100,6 +100,16 @@ def passes(shots: Sequence[Shot]) -> Iterator[list[int]]:
         yield from (alike[first : first + _DOMAINS_PER_PASS] for first in range(0, len(alike), _DOMAINS_PER_PASS))
 
 
+def passes(shots: Sequence[Shot]) -> Iterator[list[int]]:
+    """The indices of shots that share a simulation and a raster pass."""
+    stagings: dict[str, list[int]] = {}
+    for index, shot in enumerate(shots):
+        stagings.setdefault(shot.staging, []).append(index)
+    for alike in stagings.values():
+        for first in range(0, len(alike), _DOMAINS_PER_PASS):
+            yield alike[first : first + _DOMAINS_PER_PASS]
+
+
 def stream(shots: Sequence[Shot], seed: int, count: int, every_s: float | None = None) -> Iterator[tuple[int, Frame]]:
     """`count` frames of each shot of one scene, with the shot's index. `every_s` is by default the camera's period."""
     for indices in passes(shots):

@@ -2,16 +2,12 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from simeval.stored import Stored
 
 Point = tuple[float, float]
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-class Mark(_Frozen):
+class Mark(Stored):
     """Something of one class, seen from above: a disc about each point, or a polygon or line through them."""
 
     label: str
@@ -20,7 +16,7 @@ class Mark(_Frozen):
     radius_m: float = 0.0
 
 
-class Plan(_Frozen):
+class Plan(Stored):
     """The scene from above, in the world's metres."""
 
     route: tuple[Point, ...]
@@ -28,7 +24,7 @@ class Plan(_Frozen):
     marks: tuple[Mark, ...] = ()
 
 
-class Journey(_Frozen):
+class Journey(Stored):
     success: bool
     ending: str  # why it ended: "arrived", "collision", "timeout"...
     collisions: dict[str, int]  # by class

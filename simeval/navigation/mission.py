@@ -46,7 +46,7 @@ class Mission:
     @property
     def fingerprint(self) -> str:
         """Of all that an episode depends on, but for its seed, perception and pace."""
-        own = (self.task.name, self.robot.model_dump(), self.controller_digest, self.drivable, self.time_limit_s)
+        own = (self.task.name, self.robot.fingerprint, self.controller_digest, self.drivable, self.time_limit_s)
         return digest(self.shot.fingerprint, own, _navigation_digest())
 
     @property

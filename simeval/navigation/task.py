@@ -13,6 +13,7 @@ from simeval.navigation.controller import Briefing, Controller
 from simeval.navigation.journey import Mark
 from simeval.navigation.odometry import OdometryErrors
 from simeval.physics.chassis import Driven
+from simeval.seeding import digest
 from simeval.settings import Settings
 from simeval.shot import Shot
 
@@ -29,6 +30,10 @@ class RobotSettings(Settings):
     def checked(self, origin: Origin) -> Self:
         """With the files that it names found and read."""
         return self
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.model_dump())
 
 
 class Truth(NamedTuple):

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,9 @@ class Client:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(pybullet, name)
-        setattr(self, name, partial(found, physicsClientId=self._id) if callable(found) else found)
+        setattr(
+            self, name, partial(found, physicsClientId=self._id) if isinstance(found, BuiltinFunctionType) else found
+        )
         return getattr(self, name)
 
     def close(self) -> None:

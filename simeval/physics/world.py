@@ -10,7 +10,7 @@ from simeval.geometry import Array, pose
 from simeval.physics.chassis import TICKS_PER_S, Driven
 from simeval.physics.client import Client, split_poses
 from simeval.physics.scripted import GROUND_GROUP, aim, stand
-from simeval.scene import ROLLING_DECAY_PER_S, Body, Collider, Moment, Scene
+from simeval.scene import ROLLING_DECAY_PER_S, Body, Collider, Moment, Scene, Waypoint
 
 _TICKS_PER_SCRIPT = 12  # scripted bodies are drawn at their exact pose, but meet rolling ones at the latest of these
 _MANY, _SIZE_STEP = 20, 0.1
@@ -31,10 +31,10 @@ class Physics:
         self.bullet = bullet = Client()
         bullet.setGravity(0, 0, -9.81)
         bullet.setPhysicsEngineParameter(fixedTimeStep=1 / TICKS_PER_S, deterministicOverlappingPairs=1)
-        self._add_ground()
+        low, high = driven.bounds if driven else scene.ground.bounds
+        self._add_ground(low, high)
         self._labels: dict[int, str] = {}
         self._touched: set[str] = set()
-        low, high = driven.bounds if driven else scene.ground.bounds
         for placement in scene.placements:
             places = placement.world_from_shape[:, :2, 3]
             poses = placement.world_from_shape[np.all((places >= low) & (places <= high), 1)]
@@ -77,6 +77,10 @@ class Physics:
         """How long `time_s` is after the last tick."""
         return time_s - self._tick / TICKS_PER_S
 
+    def stand(self, waypoint: Waypoint) -> Array:
+        """The pose of a robot set down there."""
+        return stand(self.bullet, self.scene, waypoint)
+
     def moment(self, time_s: float) -> Moment:
         self.run_to(time_s)
         cameras, bodies = [], []
@@ -94,10 +98,10 @@ class Physics:
             world_from_robot, robot_from_camera = self.chassis.poses(self.ahead_s(time_s))
             return world_from_robot, world_from_robot @ robot_from_camera
         waypoint = self.scene.robot.route(time_s)
-        world_from_robot = stand(self.bullet, self.scene, waypoint)
+        world_from_robot = self.stand(waypoint)
         return world_from_robot, aim(self.camera, world_from_robot, waypoint)
 
-    def _add_ground(self) -> None:
+    def _add_ground(self, low: Array, high: Array) -> None:
         bullet, terrain = self.bullet, self.scene.ground.terrain
         if np.ptp(terrain.heights) == 0:
             shape, centre = bullet.createCollisionShape(bullet.GEOM_PLANE), [0, 0, terrain.heights.flat[0]]
@@ -105,6 +109,7 @@ class Physics:
             (low_x, low_y), (high_x, high_y) = self.scene.ground.bounds
             step = min(np.diff(terrain.x).min(), np.diff(terrain.y).min())
             x, y = np.arange(low_x, high_x, step), np.arange(low_y, high_y, step)
+            x, y = x[(x >= low[0]) & (x <= high[0])], y[(y >= low[1]) & (y <= high[1])]
             heights = terrain.height(np.stack(np.meshgrid(x, y), -1))
             shape = bullet.createCollisionShape(
                 bullet.GEOM_HEIGHTFIELD,
@@ -150,7 +155,7 @@ class Physics:
     def _follow_scripts(self, tick: int) -> None:
         time_s = tick / TICKS_PER_S
         if not self.chassis:
-            world_from_robot = stand(self.bullet, self.scene, self.scene.robot.route(time_s))
+            world_from_robot = self.stand(self.scene.robot.route(time_s))
             self._put(self._robot, world_from_robot @ pose(self._hull.centre))
         for body, number in self.ids.items():
             if not body.mass_kg:

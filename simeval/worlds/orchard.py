@@ -1,8 +1,9 @@
 """The orchard: rows of fruit trees, with a robot that drives down one alley and back up another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -23,7 +24,7 @@ from simeval.worlds.wayside import strew
 Rng = np.random.Generator
 _HEADLAND_M, _MARGIN_M = 8.0, 16.0
 # Metres between rows, and between the trees of a row.
-_SPACINGS = {"vase": (5.0, 3.3), "spindle": (3.6, 1.05), "vine": (2.8, 1.35), "olive": (6.0, 4.4)}
+SPACINGS_M = {"vase": (5.0, 3.3), "spindle": (3.6, 1.05), "vine": (2.8, 1.35), "olive": (6.0, 4.4)}
 _WIRE_HEIGHTS_M = {"spindle": (0.9, 1.8, 2.7), "vine": (0.8, 1.3, 1.8)}
 _FRUITS = ((0.42, 0.03, 0.02), (0.3, 0.36, 0.05), (0.6, 0.2, 0.02), (0.5, 0.12, 0.04))
 
@@ -42,7 +43,7 @@ class OrchardSettings(Outdoors):
 
 
 @dataclass(frozen=True)
-class _Rows:
+class Rows:
     """Rows run along x from 0 to `length_m`, bowed toward y. `across` is y with the bow taken out; row 0 is at 0."""
 
     count: int
@@ -60,11 +61,37 @@ class _Rows:
     def point(self, x: Array, row: Array | float) -> Array:
         return np.stack(np.broadcast_arrays(x, row * self.spacing_m + self.bow(x)), -1)
 
+    def loop(self, out: float, back: float) -> Loop:
+        """Down one alley and back up another. The alley between rows 0 and 1 is 0.5."""
+        x = np.linspace(-4.5, self.length_m + 4.5, 60)
+        return Loop(np.roll(np.concatenate([self.point(x, out), self.point(x[::-1], back)]), -3, 0), 1.0)
+
+
+class Pond(NamedTuple):
+    """Standing water, placed and sized along the rows and across them."""
+
+    x: float
+    across: float
+    half_length_m: float
+    half_width_m: float
+
 
 def build(settings: OrchardSettings, seed: int) -> Scene:
-    rng = partial(random_stream, seed, "orchard")
-    spacing_m = settings.row_spacing_m or _SPACINGS[settings.form][0] * rng("spacing").uniform(0.92, 1.12)
-    rows = _Rows(settings.rows, settings.row_length_m, spacing_m, settings.bend_m)
+    rng, rows = partial(random_stream, seed, "orchard"), draw_rows(settings, seed)
+    loop = _route(rng("route"), rows)
+    start_m = rng("start").uniform(0, 0.6 * rows.length_m)
+    robot = Robot(partial(loop.driven, speed_mps=settings.speed_mps, start_m=start_m, weave_m=0.12))
+    return Scene(OFFROAD, "sky", *lay_out(settings, seed, rows, loop).finish(), robot)
+
+
+def draw_rows(settings: OrchardSettings, seed: int) -> Rows:
+    usual_m = SPACINGS_M[settings.form][0] * random_stream(seed, "orchard", "spacing").uniform(0.92, 1.12)
+    return Rows(settings.rows, settings.row_length_m, settings.row_spacing_m or usual_m, settings.bend_m)
+
+
+def lay_out(settings: OrchardSettings, seed: int, rows: Rows, loop: Loop, ponds: Sequence[Pond] = ()) -> Site:
+    """The orchard, with its obstacles beside `loop`."""
+    rng, spacing_m = partial(random_stream, seed, "orchard"), rows.spacing_m
     palette = Palette.draw(rng("palette"), settings)
     side, end = 10 + abs(rows.bend_m), _HEADLAND_M + _MARGIN_M
     site = Site((-end, -side), (rows.length_m + end, rows.width_m + side), 0.1, palette.meadow())
@@ -74,29 +101,26 @@ def build(settings: OrchardSettings, seed: int) -> Scene:
     slope = np.tan(np.radians(settings.slope_deg)) * (site.x * np.cos(downhill) + site.y * np.sin(downhill))
     heights = slope + 0.25 * site.noise(rng("land"), 30, 2, 0.3)
     countryside.shape_land(site, rng("terrain"), heights, 0.6, settings.roughness_m)
-    loop = _route(rng("route"), rows)
-    _lay_floor(site, rng("floor"), settings, rows, palette)
+    _lay_floor(site, rng("floor"), settings, rows, palette, ponds)
     _plant_rows(site, rng("rows"), settings, rows, palette)
     _surround(site, rng("surroundings"), rows, palette)
     kinds = ("crate", "ladder", "person", "log", "rock")
     strew(
         site, rng("obstacles"), loop, kinds, settings.obstacles_per_100m, (0.5 * spacing_m - 0.9, 0.5 * spacing_m - 0.4)
     )
-
-    start_m = rng("start").uniform(0, 0.6 * rows.length_m)
-    robot = Robot(partial(loop.driven, speed_mps=settings.speed_mps, start_m=start_m, weave_m=0.12))
-    return Scene(OFFROAD, "sky", *site.finish(), robot)
+    return site
 
 
-def _route(rng: Rng, rows: _Rows) -> Loop:
+def _route(rng: Rng, rows: Rows) -> Loop:
     apart = 2 if rows.spacing_m < 4.5 else 1
     first = rng.integers((rows.count - apart) // 3, max(2 * (rows.count - apart) // 3, 1)) + 0.5
     out, back = (first, first + apart) if rng.random() < 0.5 else (first + apart, first)
-    x = np.linspace(-4.5, rows.length_m + 4.5, 60)
-    return Loop(np.roll(np.concatenate([rows.point(x, out), rows.point(x[::-1], back)]), -3, 0), 1.0)
+    return rows.loop(out, back)
 
 
-def _lay_floor(site: Site, rng: Rng, settings: OrchardSettings, rows: _Rows, palette: Palette) -> None:
+def _lay_floor(
+    site: Site, rng: Rng, settings: OrchardSettings, rows: Rows, palette: Palette, ponds: Sequence[Pond]
+) -> None:
     across = site.y - rows.bow(site.x).astype(np.float32)
     off_centre = np.abs(across % rows.spacing_m - rows.spacing_m / 2)
     beyond_ends = np.abs(site.x - rows.length_m / 2) - rows.length_m / 2
@@ -116,6 +140,9 @@ def _lay_floor(site: Site, rng: Rng, settings: OrchardSettings, rows: _Rows, pal
     hollows = site.noise(rng, (1.6, 3.5), 2, 0.35)
     level_of_water = np.quantile(hollows[::7, ::7], 1 - settings.puddles) if settings.puddles else 99
     water = np.minimum(0.45 * (hollows - np.float32(level_of_water)), track + 0.1)
+    for x, y, half_x, half_y in ponds:
+        reach = (((site.x - x) / half_x) ** 4 + ((across - y) / half_y) ** 4) ** 0.25
+        water = np.maximum(water, (1 - reach) * min(half_x, half_y) + 0.04 * wobble)
 
     site.cover(palette.bare("earth"), strip, 0.25)
     site.cover(palette.bare("gravel" if settings.floor == "lane" and rng.random() < 0.5 else "dirt"), track, 0.25)
@@ -138,7 +165,7 @@ def _lay_floor(site: Site, rng: Rng, settings: OrchardSettings, rows: _Rows, pal
     )
 
 
-def _plant_rows(site: Site, rng: Rng, settings: OrchardSettings, rows: _Rows, palette: Palette) -> None:
+def _plant_rows(site: Site, rng: Rng, settings: OrchardSettings, rows: Rows, palette: Palette) -> None:
     name, form = settings.form, FORMS[settings.form]
     foliage, fruit = palette.foliage(rng, name), rng.choice(_FRUITS)
     if name != "olive" and palette.season in ("summer", "autumn"):
@@ -146,7 +173,7 @@ def _plant_rows(site: Site, rng: Rng, settings: OrchardSettings, rows: _Rows, pa
     if name in ("vase", "spindle") and palette.season == "blossom":
         foliage = replace(foliage, kind="blossom", colours=(np.array([0.5, 0.44, 0.43]), np.array([0.58, 0.42, 0.47])))
 
-    x = np.arange(0.5, rows.length_m, _SPACINGS[name][1])
+    x = np.arange(0.5, rows.length_m, SPACINGS_M[name][1])
     points = rows.point(x, np.arange(rows.count)[:, None]).reshape(-1, 2)
     points += rng.normal(0, 0.07, points.shape)
     grown = (1 - 0.72 * np.exp(-settings.age_years / 5)) * min(1, (rows.spacing_m / 2 - 0.3) / form.crown_m)
@@ -172,7 +199,7 @@ def _plant_rows(site: Site, rng: Rng, settings: OrchardSettings, rows: _Rows, pa
     _string_rows(site, rng, rows, _WIRE_HEIGHTS_M.get(name, ()))
 
 
-def _string_rows(site: Site, rng: Rng, rows: _Rows, wire_heights_m: tuple[float, ...]) -> None:
+def _string_rows(site: Site, rng: Rng, rows: Rows, wire_heights_m: tuple[float, ...]) -> None:
     """An irrigation line along each row, and for trained trees a trellis of posts and wires."""
     x = np.linspace(0, rows.length_m, 4 * round(rows.length_m / 6) + 1)
     hose, wire = Look("obstacle", (0.015, 0.015, 0.015), Material(gloss=0.4)), Look("obstacle", (0.3, 0.3, 0.31))
@@ -186,7 +213,7 @@ def _string_rows(site: Site, rng: Rng, rows: _Rows, wire_heights_m: tuple[float,
         site.place_among(rng, [farm.post(rng, wire_heights_m[-1] + 0.2)], lines[:, ::4].reshape(-1, 2))
 
 
-def _surround(site: Site, rng: Rng, rows: _Rows, palette: Palette) -> None:
+def _surround(site: Site, rng: Rng, rows: Rows, palette: Palette) -> None:
     """Sheds and a broken hedge beyond each headland, and trees behind them."""
     trees = countryside.species(rng, palette, ("broadleaf", "slender", "conifer"))
     bushes = countryside.species(rng, palette, ("bush", "bush"), "high_vegetation")

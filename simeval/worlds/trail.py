@@ -40,7 +40,7 @@ class TrailSettings(Outdoors):
 
 def build(settings: TrailSettings, seed: int) -> Scene:
     rng = partial(random_stream, seed, "trail")
-    loop, palette = _track(rng("track"), settings.winding), Palette.draw(rng("palette"), settings)
+    loop, palette = draw_track(settings, seed), Palette.draw(rng("palette"), settings)
     low, high = loop.points.min(0) - _MARGIN_M, loop.points.max(0) + _MARGIN_M
     site = Site(tuple(low.tolist()), tuple(high.tolist()), 0.14, palette.meadow())
     start_m = rng("start").uniform(0, loop.length_m)
@@ -84,7 +84,8 @@ def build(settings: TrailSettings, seed: int) -> Scene:
     return Scene(OFFROAD, "sky", *site.finish(), robot)
 
 
-def _track(rng: Rng, winding: float) -> Loop:
+def draw_track(settings: TrailSettings, seed: int) -> Loop:
+    rng, winding = random_stream(seed, "trail", "track"), settings.winding
     around = np.linspace(0, 2 * np.pi, 200, endpoint=False)
     bends = sum(rng.uniform(0.3, 1) / turns * np.sin(turns * around + rng.uniform(0, 7)) for turns in (3, 4, 5, 7, 9))
     points = np.stack([48 * np.cos(around), 22 * np.sin(around)], 1) * np.exp(0.45 * winding * bends)[:, None]

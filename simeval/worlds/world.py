@@ -78,13 +78,18 @@ class World:
 
     def build(self, seed: int) -> Scene:
         if isinstance(self.generator, str):
-            build, kind = _GENERATORS[self.generator][:2]
-            whole = frozenset(name for name, about in kind.model_fields.items() if about.annotation is int)
-            scene = build(kind(**draw_ranges(self.settings, seed, "layout", whole)), seed)
+            scene = _GENERATORS[self.generator][0](self.draw(seed), seed)
         else:
             scene = self._function()(seed, **draw_ranges(self.settings, seed, "layout"))
             _check_scene(scene, self.name)
         return with_meshes(scene, self.meshes, seed)
+
+    def draw(self, seed: int) -> Any:
+        """A built-in generator's settings for one scene."""
+        assert isinstance(self.generator, str)
+        kind = _GENERATORS[self.generator][1]
+        whole = frozenset(name for name, about in kind.model_fields.items() if about.annotation is int)
+        return kind(**draw_ranges(self.settings, seed, "layout", whole))
 
     def fingerprint(self) -> str:
         """For a world in Python this covers a scene that it builds, and so whatever its code reads or imports."""
