@@ -16,17 +16,20 @@ from typing import Any
 
 import numpy as np
 import tomli_w
-from scipy import stats
+from scipy import optimize, stats
 
-from simeval.devices.estimator.fitting import Sample, family_weights, fit_costs, range_of
+from simeval.devices.estimator.fitting import NEW_PRECISION_GROWTH, Sample, family_weights, fit_costs, range_of
 from simeval.devices.estimator.profile import Fit, Processing, Profile, Rates
+from simeval.devices.estimator.timing import processing_ms
 from simeval.devices.estimator.work import Work, rates_from, rounded, unit_costs_ms
+from simeval.devices.estimator.workload import Workload, demand_of
 
 Table = dict[str, Any]
 PLAN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 # How far each constant may stray from its start, as a natural logarithm: a guess, or another precision's constant.
 SPREAD, PRECISION_SPREAD = 0.7, 0.3
-PROCESSING_BAND = (0.5, 2.0)
+PROCESSING_BAND = (0.4, 2.5)
+MINIMAL_GRAPH = Path(__file__).parents[1] / "models/minimal-ball/model.onnx"  # for its input and output alone
 MEMCPY_SOURCE = "memcpy rate: ThomasKaiser/sbc-bench Results.md"
 
 
@@ -85,7 +88,7 @@ def fit_precisions(plan: Table, rows: list[Row]) -> dict[str, np.ndarray]:
                 twin_error = default[row.name, row.source].log_error(costs[plan["precision"]])
                 samples.append(replace(row.sample, infer_ms=row.sample.infer_ms / math.exp(twin_error)))
         start = costs[plan["precision"]] / np.where(is_arithmetic, speed, 1)
-        costs[precision] = fit_costs(start, samples, PRECISION_SPREAD)
+        costs[precision] = fit_costs(start, samples, PRECISION_SPREAD, free=is_arithmetic)
     return costs
 
 
@@ -112,9 +115,10 @@ def fit_device(plan: Table, published: Published) -> tuple[Profile, Table]:
     for precision, costs in fit_precisions(plan, rows).items():
         own = [index for index, sample in enumerate(samples) if sample.precision == precision]
         band = band_of(errors[own], [samples[index] for index in own], len(families))
-        fits[precision] = Fit(
-            rows=len(own), band=min(band, fits[plan["precision"]].band) if fits else band, rates=rates_from(costs)
-        )
+        if fits:  # a second precision has the errors of the first, and more
+            low, high = fits[plan["precision"]].band
+            band = min(band, (round(low / NEW_PRECISION_GROWTH, 2), round(high * NEW_PRECISION_GROWTH, 2)))
+        fits[precision] = Fit(rows=len(own), band=band, rates=rates_from(costs))
     sizes = np.abs(np.exp(-errors) - 1)
     by_family = {family: np.median(sizes[[each.family == family for each in samples]]) for family in families}
     bands = [fits[sample.precision].band for sample in samples]
@@ -133,21 +137,28 @@ def fit_device(plan: Table, published: Published) -> tuple[Profile, Table]:
 
 
 def fit_paper_device(plan: Table, published: Published) -> tuple[Profile, Table]:
-    """The plot does not say which network is which, so they are matched by rank, within each stride and size."""
-    groups = []
+    """The plot does not say which network is which, so they are matched by rank, within each stride and size.
+
+    Nor does it say whether its times include the work round the network, so the estimates must be in range both ways.
+    """
+    groups, limits_ms = [], []
     for stride in ("S2", "S1"):
         for width, height in ((640, 480), (320, 256)):
             points = [row for row in published.indicative if stride in row["model"] and row["width"] == str(width)]
             works = [work for case, work in published.works.items() if case.endswith(f"{stride} {width}x{height}")]
             groups.append((works, sorted(float(row["latency_ms"]) for row in points)))
+            demand = demand_of(Workload(MINIMAL_GRAPH, None, (width, height)), plan["runtime"])
+            around_ms = sum(processing_ms(processing_of(plan, published), demand).values())
+            limits_ms += [(groups[-1][1][0], groups[-1][1][-1] - around_ms)] * len(works)
     costs = start_costs(plan)
     for _ in range(5):
         samples = [
-            Sample(work, "fp32", time_ms, work.macs)
+            Sample(work, "fp32", time_ms, family=id(work))
             for works, times_ms in groups
             for work, time_ms in zip(sorted(works, key=lambda w: w.amounts("fp32") @ costs), times_ms, strict=True)
         ]
         costs = fit_costs(start_costs(plan), samples, SPREAD)
+    costs = nearest_within(limits_ms, costs, [work for works, _ in groups for work in works])
     errors = np.array([sample.log_error(costs) for sample in samples])
     estimates = [[work.amounts("fp32") @ costs for work in works] for works, _ in groups]
     figures = {
@@ -162,8 +173,21 @@ def fit_paper_device(plan: Table, published: Published) -> tuple[Profile, Table]
     return profile_of(plan, fits, samples, [points[0]["source"].split(";")[0]], published), figures
 
 
+def nearest_within(limits_ms: list[tuple[float, float]], costs: np.ndarray, works: list[Work]) -> np.ndarray:
+    """The least change that puts each network just inside its limits."""
+    amounts = np.array([work.amounts("fp32") for work in works])
+    least, most = np.log(limits_ms).T
+    inside = optimize.NonlinearConstraint(
+        lambda shifts: np.log(amounts @ (costs * np.exp(shifts))), least + 0.005, most - 0.005
+    )
+    found = optimize.minimize(lambda shifts: shifts @ shifts, np.zeros(len(costs)), method="SLSQP", constraints=inside)
+    if not found.success:
+        raise SystemExit(f"no constants put the minimal networks within the paper's ranges: {found.message}")
+    return costs * np.exp(found.x)
+
+
 def transfer_gb_s(published: Published) -> float:
-    """From the classifiers that were timed both with and without input and output, whose outputs are next to nothing."""
+    """From the classifiers that were timed both with and without input and output; their outputs are tiny."""
     rates = []
     for row in published.rows:
         if (both := re.search(r"with_io_ms=([\d.]+)", row["source"])) and row["width"] == "224":
@@ -171,20 +195,25 @@ def transfer_gb_s(published: Published) -> float:
     return rounded(statistics.median(rates))
 
 
+def processing_of(plan: Table, published: Published) -> Processing:
+    """A copy reads and writes each byte, so vector code moves twice the memcpy rate. Table look-ups get half that."""
+    return Processing(
+        preprocess_gb_s=plan["memcpy_gb_s"],
+        postprocess_gb_s=2 * plan["memcpy_gb_s"],
+        lookup_gb_s=plan["memcpy_gb_s"],
+        transfer_gb_s=transfer_gb_s(published) if plan["runtime"] == "tensorrt" else None,
+        band=PROCESSING_BAND,
+    )
+
+
 def profile_of(plan: Table, fits: Table, samples: list[Sample], sources: list[str], published: Published) -> Profile:
-    rate, has_gpu = plan["memcpy_gb_s"], plan["runtime"] == "tensorrt"
+    has_gpu = plan["runtime"] == "tensorrt"
     copies = ["transfer rate, on a Xavier NX: Deci-AI/super-gradients@e0ccacf documentation/source/model_zoo.md"]
     return Profile(
         runtime=plan["runtime"],
         precision=plan["precision"],
         sources=(*sources, MEMCPY_SOURCE, *(copies if has_gpu else ())),
-        processing=Processing(
-            preprocess_gb_s=rate,
-            postprocess_gb_s=rate,
-            lookup_gb_s=rate,
-            transfer_gb_s=transfer_gb_s(published) if has_gpu else None,
-            band=PROCESSING_BAND,
-        ),
+        processing=processing_of(plan, published),
         range=range_of(sample.work for sample in samples),
         fits=fits,
     )

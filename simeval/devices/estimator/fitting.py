@@ -12,6 +12,7 @@ from simeval.devices.estimator.work import Work, rounded
 
 # Standard deviations of natural logarithms: of a time about the model, and of the scale common to all constants.
 _NOISE, _SCALE_SPREAD = 0.1, 3.0
+NEW_PRECISION_GROWTH = 1.25  # of a band, for a precision whose constants come from another's
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,10 @@ def family_weights(samples: Sequence[Sample]) -> np.ndarray:
     return np.array([1 / counts[sample.family] for sample in samples])
 
 
-def fit_costs(start_ms: np.ndarray, samples: Sequence[Sample], spread: float) -> np.ndarray:
-    """The unit costs of least squared log error. All may scale together freely, and each apart by about e**spread."""
+def fit_costs(
+    start_ms: np.ndarray, samples: Sequence[Sample], spread: float, free: np.ndarray | bool = True
+) -> np.ndarray:
+    """The unit costs of least squared log error. The `free` ones scale together at will; each strays by e**spread."""
     from scipy.optimize import least_squares
 
     if not samples:
@@ -43,7 +46,7 @@ def fit_costs(start_ms: np.ndarray, samples: Sequence[Sample], spread: float) ->
     log_times, weights = np.log([sample.infer_ms for sample in samples]), np.sqrt(family_weights(samples)) / _NOISE
 
     def costs_ms(shifts: np.ndarray) -> np.ndarray:
-        return start_ms * np.exp(_SCALE_SPREAD * shifts[0] + spread * shifts[1:])
+        return start_ms * np.exp(_SCALE_SPREAD * shifts[0] * free + spread * shifts[1:])
 
     def residuals(shifts: np.ndarray) -> np.ndarray:
         return np.concatenate([weights * (np.log(amounts @ costs_ms(shifts)) - log_times), shifts])

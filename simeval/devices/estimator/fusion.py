@@ -1,10 +1,11 @@
 """Joining a graph's steps into the layers that a runtime runs, each reading and writing memory once."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
 from simeval.devices.estimator.operators import ELEMENTWISE, group_of, kind_of, macs_of, other_ops_of
-from simeval.devices.estimator.shapes import Step, Tensor
+from simeval.devices.estimator.steps import Step, Tensor
 from simeval.devices.estimator.work import Layer
 
 
@@ -93,7 +94,8 @@ class _Flow:
         return chain[:length]
 
     def _can_join(self, step: Step, host: Step, inside: set[Tensor]) -> bool:
-        others = [tensor for tensor in self._reads(step) if tensor not in inside]
+        at_hand = inside.union(self._reads(host) if group_of(host) in ELEMENTWISE else ())
+        others = [tensor for tensor in self._reads(step) if tensor not in at_hand]
         ready = self.habits.residuals and all(self._written_at.get(t, -1) < self.order[host] for t in others)
         return group_of(step) in ELEMENTWISE and step.outputs[0].size == host.outputs[0].size and (ready or not others)
 
@@ -112,6 +114,7 @@ class _Flow:
         return Layer(
             kind_of(host),
             tuple(step.operator for step in chain),
+            math.prod(host.outputs[0].shape[2:]),
             macs_of(host),
             macs_of(host, self.habits.channel_multiple),
             sum(map(other_ops_of, running)),

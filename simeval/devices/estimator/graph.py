@@ -9,7 +9,8 @@ from onnx import helper, inliner
 
 from simeval.devices.estimator.fusion import fuse, needed_steps
 from simeval.devices.estimator.operators import group_of
-from simeval.devices.estimator.shapes import Tensor, Walk
+from simeval.devices.estimator.shapes import Walk
+from simeval.devices.estimator.steps import Tensor
 from simeval.devices.estimator.work import Layer
 from simeval.errors import InputError
 from simeval.runtimes.pipeline import ModelError
@@ -40,7 +41,9 @@ def read_network(path: Path, size: tuple[int, int] | None, image_size: tuple[int
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
     except DecodeError:
-        raise InputError(f"{path}: is not an ONNX file; an estimate needs the model as ONNX, so export it") from None
+        model = onnx.ModelProto()
+    if not model.HasField("graph"):
+        raise InputError(f"{path}: is not an ONNX file; an estimate needs the model as ONNX, so export it")
     try:
         return _network(
             inliner.inline_local_functions(model) if model.functions else model, path, size, image_size, runtime
@@ -62,7 +65,8 @@ def _network(
     steps = needed_steps(walk.steps, outputs)
     if not steps:
         raise ModelError("no operator leads from its input to an output; export it again")
-    if empty := next((step for step in steps if not step.outputs[0].size and group_of(step) != "pick"), None):
+    windows = (step for step in steps if group_of(step) in ("convolution", "pool", "resize"))
+    if empty := next((step for step in windows if not step.outputs[0].size), None):
         raise ModelError(f"a {empty.operator} is left with nothing at {size[0]}x{size[1]}; give a larger input size")
     unknown = walk.unsure | {step.operator for step in steps if group_of(step) == "unknown"}
     ports = {entry.name: _port(tensor) for entry, tensor in zip(model.graph.output, outputs, strict=True)}

@@ -2,7 +2,7 @@
 
 import math
 
-from simeval.devices.estimator.shapes import Step, Tensor
+from simeval.devices.estimator.steps import Step, Tensor
 from simeval.runtimes.pipeline import ModelError
 
 _CONVOLUTIONS = {

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_serializer, model_validator
 
 from simeval.errors import InputError
 from simeval.settings import Settings
@@ -34,6 +34,7 @@ class Rates(Settings):
 
     frame_us: Positive
     layer_us: Positive
+    pixel_us: Positive
     dense3x3_gmac_s: Positive
     dense_gmac_s: Positive
     pointwise_gmac_s: Positive
@@ -58,8 +59,12 @@ class Processing(Settings):
     preprocess_gb_s: Positive
     postprocess_gb_s: Positive
     lookup_gb_s: Positive
-    transfer_gb_s: Positive | None = Field(default=None, exclude_if=lambda rate: rate is None)
+    transfer_gb_s: Positive | None = None
     band: Band
+
+    @model_serializer
+    def _as_toml_can_hold(self) -> dict[str, object]:
+        return {name: value for name, value in self if value is not None}
 
 
 class FittedRange(Settings):

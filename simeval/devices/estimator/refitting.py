@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simeval.devices.estimator.fitting import Sample, family_weights, fit_costs, range_of
+from simeval.devices.estimator.fitting import NEW_PRECISION_GROWTH, Sample, family_weights, fit_costs, range_of
 from simeval.devices.estimator.profile import VALUE_BYTES, Fit, Processing, Profile
 from simeval.devices.estimator.timing import PROCESSING_RATES, STAGES
 from simeval.devices.estimator.work import rates_from, rounded, unit_costs_ms
@@ -19,7 +19,6 @@ from simeval.seeding import file_digest
 _SPREAD = 0.3
 _OLD_BAND_NETWORKS = 4  # how many networks' errors the old band is worth
 _DEVIATIONS_IN_BAND = 1.28  # 80% of a normal distribution
-_NEW_PRECISION_GROWTH = 1.25
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def refit_network(profile: Profile, samples: Sequence[Sample]) -> Profile:
         name: fit.model_copy(update={"rates": rates_from(unit_costs_ms(fit.rates) * (1 if is_new else slowing))})
         for name, fit in profile.fits.items()
     }
-    band = np.array(old.band) * _NEW_PRECISION_GROWTH ** (np.array([-1, 1]) * is_new)
+    band = np.array(old.band) * NEW_PRECISION_GROWTH ** (np.array([-1, 1]) * is_new)
     fits[precision] = Fit(
         rows=len(samples) + (0 if is_new else old.rows),
         band=_band(band, start_ms, samples),

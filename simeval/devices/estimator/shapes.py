@@ -3,53 +3,23 @@
 Nothing is run but the small arithmetic that shapes depend on, and large weights are never read.
 """
 
-import math
+import graphlib
 from collections import ChainMap
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper, shape_inference
 from onnx.reference import ReferenceEvaluator
 
+from simeval.devices.estimator.steps import Step, Tensor
 from simeval.runtimes.pipeline import ModelError
 
 _FOLDED_VALUES = 64
-_MOST_STEPS = 50_000
+_MOST_STEPS = 100_000
 # ONNX Runtime's own operators that have the inputs and the cost of a standard one.
 _STANDARD_FORMS = {"FusedConv": "Conv", "FusedGemm": "Gemm", "FastGelu": "Erf", "QuickGelu": "Sigmoid"}
-
-
-@dataclass(eq=False)
-class Tensor:
-    """A `constant` does not depend on the image, and has a `value` if it is small. A `guessed` shape may be wrong."""
-
-    shape: tuple[int, ...]
-    element_type: int
-    constant: bool = False
-    value: np.ndarray | None = None
-    guessed: bool = False
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-
-@dataclass(eq=False)
-class Step:
-    """An operator that runs on each frame. An optional input that was left out is None."""
-
-    operator: str
-    attributes: dict[str, Any]
-    inputs: list[Tensor | None]
-    outputs: list[Tensor]
-
-    @property
-    def features(self) -> list[Tensor]:
-        return [tensor for tensor in self.inputs if tensor and not tensor.constant]
-
 
 Scope = MutableMapping[str, Tensor]
 
@@ -62,15 +32,17 @@ class Walk:
     folder: str
     steps: list[Step] = field(default_factory=list)
     unsure: set[str] = field(default_factory=set)
+    _visited: int = 0
 
     def through(self, graph: onnx.GraphProto, given: Scope) -> list[Tensor]:
         """The graph's outputs, from its inputs and the tensors of the graphs round it."""
         scope = ChainMap({stored.name: self._stored(stored) for stored in graph.initializer}, given)
         declared = {entry.name: entry.type for entry in (*graph.value_info, *graph.output)}
-        for node in graph.node:
+        for node in _in_order(graph):
             inputs = [_find(scope, name) if name else None for name in node.input]
             scope.update(zip(node.output, self._outputs(node, inputs, scope, declared), strict=False))
-            if len(self.steps) > _MOST_STEPS:
+            self._visited += 1
+            if self._visited > _MOST_STEPS:
                 raise ModelError(f"it runs over {_MOST_STEPS:,} operators a frame; time it on the board instead")
         return [_find(scope, entry.name) for entry in graph.output]
 
@@ -102,17 +74,21 @@ class Walk:
 
         operator = _STANDARD_FORMS.get(node.op_type, node.op_type)
         types = self._infer(node, operator, inputs)
-        constant, outputs = all(tensor.constant for tensor in present), []
-        for name in filter(None, node.output):
-            tensor = _from_type(types.get(name)) or _guess(types.get(name), declared.get(name), present)
-            if tensor.guessed and not any(tensor.guessed for tensor in present):
-                self.unsure.add(node.op_type)
-            tensor.constant, tensor.guessed = constant, tensor.guessed or any(tensor.guessed for tensor in present)
-            outputs.append(tensor)
+        constant, inherited = all(each.constant for each in present), any(each.guessed for each in present)
+        names = filter(None, node.output)
+        outputs = [
+            _from_type(types.get(name)) or _guess(types.get(name), declared.get(name), present) for name in names
+        ]
         if not constant:
             self.steps.append(Step(operator, attributes, inputs, outputs))
         elif types and all(tensor.value is not None for tensor in present):
             self._fold(node, inputs, outputs)
+        for tensor in outputs:
+            if not inherited and tensor.guessed:
+                self.unsure.add(node.op_type)
+            if not inherited and min(tensor.shape, default=0) < 0:
+                raise _misfit(node, inputs, "it is too small")
+            tensor.constant, tensor.guessed = constant, tensor.guessed or inherited
         results = iter(outputs)
         return [next(results) if name else Tensor((), 0) for name in node.output]
 
@@ -148,14 +124,14 @@ class Walk:
             return
         for tensor, value in zip(outputs, values, strict=False):
             tensor.value = np.asarray(value, helper.tensor_dtype_to_np_dtype(tensor.element_type))
-            tensor.shape = tensor.value.shape
+            tensor.shape, tensor.guessed = tensor.value.shape, False
 
     def _branch(self, condition: Tensor, then: onnx.GraphProto, other: onnx.GraphProto, scope: Scope) -> list[Tensor]:
         if condition.value is not None:
             return self.through(then if condition.value.all() else other, scope)
         self.unsure.add("If")
-        outputs = self.through(max(then, other, key=lambda branch: len(branch.node)), scope)
-        return self._after("If", condition, outputs)
+        results = self.through(max(then, other, key=lambda branch: len(branch.node)), scope)
+        return self._made("If", [condition, *results], [Tensor(t.shape, t.element_type, guessed=True) for t in results])
 
     def _loop(self, turns: Tensor | None, carried: list[Tensor], body: onnx.GraphProto, scope: Scope) -> list[Tensor]:
         """Unrolled while its count and its condition are known. Otherwise it is counted once."""
@@ -173,17 +149,35 @@ class Walk:
                 self.unsure.add("Loop")
             elif not going.value.all():
                 break
-        stacks = []
-        for parts in zip(*gathered, strict=True):
-            stacks.append(Tensor((len(parts), *parts[0].shape), parts[0].element_type))
-            self.steps.append(Step("Concat", {}, list(parts), stacks[-1:]))
-        return carried + stacks
+        stacks = {
+            parts: Tensor((len(parts), *parts[0].shape), parts[0].element_type) for parts in zip(*gathered, strict=True)
+        }
+        return carried + [self._made("Concat", list(parts), [stack])[0] for parts, stack in stacks.items()]
 
-    def _after(self, operator: str, condition: Tensor, results: list[Tensor]) -> list[Tensor]:
-        """Copies of `results` that depend on `condition`, so that the work which decides it is counted."""
-        outputs = [Tensor(tensor.shape, tensor.element_type, guessed=True) for tensor in results]
-        self.steps.append(Step(operator, {}, [condition, *results], outputs))
+    def _made(self, operator: str, inputs: list[Tensor | None], outputs: list[Tensor]) -> list[Tensor]:
+        step = Step(operator, {}, inputs, outputs)
+        if step.features:
+            self.steps.append(step)
+        for tensor in outputs:
+            tensor.constant = not step.features
         return outputs
+
+
+def _in_order(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """Some converters append nodes out of order, and runtimes accept that."""
+    makers = {name: index for index, node in enumerate(graph.node) for name in node.output if name}
+    needs = {index: {makers[name] for name in _reads(node) if name in makers} for index, node in enumerate(graph.node)}
+    if all(maker < index for index, needed in needs.items() for maker in needed):
+        return list(graph.node)
+    try:
+        return [graph.node[index] for index in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError:
+        raise ModelError("its operators feed each other in a circle; export it again") from None
+
+
+def _reads(node: onnx.NodeProto) -> set[str]:
+    inner = [_reads(each) for entry in node.attribute if entry.HasField("g") for each in entry.g.node]
+    return set(node.input).union(*inner)
 
 
 def _find(scope: Scope, name: str) -> Tensor:
@@ -202,7 +196,7 @@ def _from_type(kind: onnx.TypeProto | None) -> Tensor | None:
     if kind is None or not kind.tensor_type.HasField("shape"):
         return None
     sides = kind.tensor_type.shape.dim
-    if not all(side.HasField("dim_value") and side.dim_value >= 0 for side in sides):
+    if not all(side.HasField("dim_value") for side in sides):
         return None
     return Tensor(tuple(side.dim_value for side in sides), kind.tensor_type.elem_type)
 
@@ -211,10 +205,13 @@ def _guess(inferred: onnx.TypeProto | None, declared: onnx.TypeProto | None, inp
     """What the file declares, or else the shape of the largest input."""
     largest = max(inputs, key=lambda tensor: (not tensor.constant, tensor.size), default=Tensor((), 1))
     element_type = next((t.tensor_type.elem_type for t in (inferred, declared) if t), 0) or largest.element_type
-    return Tensor((_from_type(declared) or largest).shape, element_type, guessed=True)
+    stated = _from_type(declared)
+    return Tensor(
+        (stated if stated and min(stated.shape, default=0) >= 0 else largest).shape, element_type, guessed=True
+    )
 
 
-def _misfit(node: onnx.NodeProto, inputs: list[Tensor | None], error: Exception) -> ModelError:
+def _misfit(node: onnx.NodeProto, inputs: list[Tensor | None], error: Exception | str) -> ModelError:
     shapes = ", ".join(str(list(tensor.shape)) for tensor in inputs if tensor)
     return ModelError(
         f"its {node.op_type} {node.name or node.output[0]!r} cannot take {shapes} ({str(error).strip()}); "

@@ -1,6 +1,5 @@
 """A workload's time on a board, stage by stage, and how far to trust it."""
 
-import math
 from dataclasses import dataclass
 
 from simeval.devices.estimator.profile import FittedRange, Processing, Profile
@@ -21,8 +20,8 @@ _MEASURES = {
     "depthwise_share": "a depthwise share of {}",
     "matmul_share": "a matrix product share of {}",
 }
-# A band grows by the fifth root of the factor by which a measure is out of range, and by half for unknown operators.
-_GROWTH_POWER, _UNKNOWN_GROWTH = 0.2, 1.5
+# A band grows by the cube root of the most that a measure is out of range by, and by half for unknown operators.
+_GROWTH_POWER, _UNKNOWN_GROWTH = 1 / 3, 1.5
 _SHARE_SLACK = 0.02
 
 
@@ -54,7 +53,8 @@ def estimate_demand(profile: Profile, demand: Demand, precision: str) -> Estimat
     outside: dict[str, float] = {}
     if demand.work:
         fit, outside = profile.fit(precision), _outside(profile.range, demand.work)
-        growth = math.prod(outside.values()) ** _GROWTH_POWER * (_UNKNOWN_GROWTH if demand.unknown_operators else 1)
+        growth = max(outside.values(), default=1) ** _GROWTH_POWER
+        growth *= _UNKNOWN_GROWTH if demand.unknown_operators else 1
         times_ms["infer"] = float(demand.work.amounts(precision) @ unit_costs_ms(fit.rates))
         bands["infer"] = fit.band[0] / growth, fit.band[1] * growth
     stages_ms = {stage: times_ms[stage] for stage in STAGES if stage in times_ms}

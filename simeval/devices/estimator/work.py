@@ -17,6 +17,7 @@ class Layer:
 
     kind: str
     operators: tuple[str, ...]
+    pixels: int
     macs: int
     padded_macs: int
     other_ops: int
@@ -26,9 +27,10 @@ class Layer:
 
 @dataclass(frozen=True)
 class Work:
-    """`padded_macs` is in the order of MAC_KINDS. Values are those that layers read and write."""
+    """`padded_macs` is in the order of MAC_KINDS. Pixels are those that layers write; values, read or write."""
 
     layers: int
+    pixels: int
     macs: int
     padded_macs: tuple[int, ...]
     other_ops: int
@@ -40,6 +42,7 @@ class Work:
         layers = list(layers)
         return cls(
             len(layers),
+            sum(layer.pixels for layer in layers),
             sum(layer.macs for layer in layers),
             tuple(sum(layer.padded_macs for layer in layers if layer.kind == kind) for kind in MAC_KINDS),
             sum(layer.other_ops for layer in layers),
@@ -50,7 +53,7 @@ class Work:
     def amounts(self, precision: str) -> np.ndarray:
         """How much there is of what each of the `Rates` prices. Its product with `unit_costs_ms` is the time."""
         moved = VALUE_BYTES[precision] * np.array([self.feature_values, self.weight_values], float)
-        return np.array([1, self.layers, *self.padded_macs, self.other_ops, *moved], float)
+        return np.array([1, self.layers, self.pixels, *self.padded_macs, self.other_ops, *moved], float)
 
     def measures(self) -> dict[str, float]:
         """The fields of a `FittedRange`."""

@@ -1,0 +1,49 @@
+"""The built-in devices against the published figures."""
+
+import runpy
+
+import pytest
+
+from simeval.devices.estimator import Workload, estimate
+from simeval.training.recipe import PAPER_NETWORKS, MinimalShape
+
+PAPER_RANGES_MS = {
+    2: {(640, 480): (122, 189), (320, 256): (40, 65)},
+    1: {(640, 480): (252, 398), (320, 256): (79, 118)},
+}
+
+
+@pytest.fixture(scope="module")
+def fitted(repository, shared):
+    folder = shared / "devices"
+    if not (folder / "layer-statistics.json").is_file():
+        pytest.skip(f"the published latencies and their layer statistics are not in {folder}")
+    return runpy.run_path(str(repository / "scripts" / "fit_devices.py"))["fit_all"](folder)
+
+
+@pytest.mark.parametrize("name", ["jetson-xavier-nx", "odroid-xu4-ncnn"])
+def test_held_out_families_are_estimated_to_a_quarter(fitted, name):
+    _, figures = fitted[name]
+    assert len(figures["families"]) >= 5
+    assert max(figures["median error"], figures["median of families"]) <= 0.25
+
+
+def test_the_device_files_hold_what_the_fit_gives(fitted, profiles):
+    assert fitted.keys() == profiles.keys()
+    for name, (profile, _) in fitted.items():
+        for precision, fit in profile.fits.items():
+            assert profiles[name].fits[precision].rates.model_dump() == pytest.approx(fit.rates.model_dump(), rel=0.01)
+
+
+def test_the_minimal_networks_lie_within_the_paper_s_ranges(profiles, tmp_path):
+    pytest.importorskip("torch")
+    from simeval.training.export import export_onnx
+    from simeval.training.networks.minimal import MinimalNet
+
+    path = tmp_path / "minimal.onnx"
+    for shape in map(MinimalShape.named, PAPER_NETWORKS):
+        path.write_bytes(export_onnx(MinimalNet(shape, class_count=2)))
+        for size, (least, most) in PAPER_RANGES_MS[shape.stride].items():
+            found = estimate(profiles["odroid-xu4"], Workload(path, None, size))
+            assert least <= found.stages_ms["infer"] < sum(found.stages_ms.values()) <= most
+            assert not found.outside_range
