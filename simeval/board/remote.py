@@ -89,7 +89,8 @@ class RemoteModel:
                 self._ask(
                     {"do": "put", "name": name, "last": end >= len(content)}, "copying the model", content[start:end]
                 )
-        request = {"do": "load", "name": name, "size": size, "inputs": weights.inputs, "outputs": weights.outputs}
+        request = {"do": "load", "name": name, "size": size, **weights._asdict()}
+        del request["path"]
         if self._tensorrt_major:
             self._ask(request, "building the TensorRT engine", timeouts=BUILD_TIMEOUTS)
         else:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -11,10 +11,10 @@ from onnx import helper, version_converter
 from platformdirs import user_cache_path
 
 from simeval.folders import write_atomically
-from simeval.runtimes.engine import Declared, Weights
+from simeval.runtimes.engine import Declared, Weights, probe, sample
 from simeval.runtimes.loading import Setup
-from simeval.runtimes.network import complete
-from simeval.runtimes.onnxruntime_engine import import_onnxruntime
+from simeval.runtimes.network import choose_output, complete
+from simeval.runtimes.onnxruntime_engine import OnnxRuntimeEngine, import_onnxruntime
 from simeval.runtimes.pipeline import ModelError
 from simeval.runtimes.preprocess import InputFormat
 from simeval.seeding import digest, file_digest
@@ -68,18 +68,26 @@ def prepare(source: Path, setup: Setup, size: tuple[int, int] | None, tensorrt_m
         shape = (1, height, width, 3) if form.channels_last else (1, 3, height, width)
     typed = setup.runtime == "onnxruntime-cuda" or (tensorrt_major or 0) >= 11
     half = setup.precision == "fp16" and typed
+    for_opencv = setup.runtime == "opencv"
 
     def make() -> onnx.ModelProto:
         model = read_graph(source)
         if shape:
             model = _portable(_fixed(model, shape))
+        if for_opencv:
+            _put_constants_last(model.graph)
         return _in_half(model if shape else folded(model)) if half else model
 
-    path = derived(source, (shape, half), make)
+    path = derived(source, (shape, half, for_opencv), make)
     model = read_graph(path)
     if tensorrt_major == 8 and opset(model) > _PORTABLE_OPSET:  # its parser would misread it, with only a warning
         raise ModelError(f"it is at opset {opset(model)}, past TensorRT 8; export it at {_PORTABLE_OPSET} or lower")
-    return Weights(str(path), _inputs(model), _declared(model.graph.output))
+    if not for_opencv:
+        return Weights(str(path))
+    inputs, engine = _inputs(model), OnnxRuntimeEngine(str(path))
+    name = choose_output(setup.output, engine.outputs)
+    outputs = tuple(each for each in engine.outputs if each.name == name)
+    return Weights(str(path), inputs, outputs, tuple(sample(engine.run(probe(inputs[0]), name)).tolist()))
 
 
 def opset(model: onnx.ModelProto) -> int:
@@ -119,7 +127,8 @@ def _fixed(model: onnx.ModelProto, shape: tuple[int, ...]) -> onnx.ModelProto:
         side.dim_value = length
     del model.graph.value_info[:]
     for output in model.graph.output:
-        output.type.tensor_type.ClearField("shape")
+        if output.type.HasField("tensor_type"):
+            output.type.tensor_type.ClearField("shape")
     for _ in range(_MOST_FOLDS):  # each shape that becomes known can make another so
         before, model = len(model.graph.node), folded(model)
         if len(model.graph.node) == before or all(node.op_type != "Shape" for node in model.graph.node):
@@ -140,6 +149,18 @@ def _portable(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
+def _put_constants_last(graph: onnx.GraphProto) -> None:
+    """OpenCV 4.6 misreads c / x and c - x, so they become (1 / x) * c and (-x) + c."""
+    constants = {tensor.name for tensor in graph.initializer if tensor.data_type == onnx.TensorProto.FLOAT}
+    steps = {"Div": ("Reciprocal", "Mul"), "Sub": ("Neg", "Add")}
+    for index, node in reversed(list(enumerate(graph.node))):
+        if node.op_type in steps and node.input[0] in constants:
+            (constant, variable), inverted = node.input, f"{node.output[0]}.inverted"
+            invert, node.op_type = steps[node.op_type]
+            node.input[:] = [inverted, constant]
+            graph.node.insert(index, helper.make_node(invert, [variable], [inverted]))
+
+
 def _in_half(model: onnx.ModelProto) -> onnx.ModelProto:
     """In FP16 from its input to its outputs, for runtimes that take their precision from the graph."""
     from onnxruntime.transformers.float16 import convert_float_to_float16
@@ -152,15 +173,12 @@ def _in_half(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def _inputs(model: onnx.ModelProto) -> tuple[Declared, ...]:
     weights = {tensor.name for tensor in model.graph.initializer}
-    return _declared(each for each in model.graph.input if each.name not in weights)
-
-
-def _declared(values: Iterable[onnx.ValueInfoProto]) -> tuple[Declared, ...]:
     return tuple(
         Declared(
             value.name,
             [side.dim_value or -1 for side in value.type.tensor_type.shape.dim],
-            helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type or onnx.TensorProto.FLOAT).name,
+            helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type).name,
         )
-        for value in values
+        for value in model.graph.input
+        if value.name not in weights
     )

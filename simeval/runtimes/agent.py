@@ -63,11 +63,11 @@ class Agent:
         return {}, b""
 
     def load(
-        self, _: bytes, name: str, size: list[int], inputs: list[Any], outputs: list[Any]
+        self, _: bytes, name: str, size: list[int], inputs: list[Any], outputs: list[Any], answer: list[float]
     ) -> tuple[dict[str, Any], bytes]:
         if not self._newest or self._newest[0] != name:
-            declared = (tuple(Declared(*each) for each in tensors) for tensors in (inputs, outputs))
-            self._newest = name, open_pipeline(self._setup, Weights(str(_cached(name)), *declared))
+            takes, gives = (tuple(Declared(*each) for each in tensors) for tensors in (inputs, outputs))
+            self._newest = name, open_pipeline(self._setup, Weights(str(_cached(name)), takes, gives, tuple(answer)))
         self._loaded[tuple(size)] = self._newest[1]
         warm_up(self._pipeline, (size[0], size[1]))
         return {}, b""

@@ -16,11 +16,26 @@ class Declared(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """A model's file. OpenCV cannot tell a graph's inputs and outputs, so whoever prepares the file does."""
+    """A model's file, and for OpenCV what it cannot tell: the graph's inputs and outputs, and the right `answer`.
+
+    That is `sample` of the mask's output, when the input is `probe`.
+    """
 
     path: str
     inputs: tuple[Declared, ...] = ()
     outputs: tuple[Declared, ...] = ()
+    answer: tuple[float, ...] = ()
+
+
+def probe(declared: Declared) -> np.ndarray:
+    """An input of fixed shape that is the same on every computer: waves that never quite repeat."""
+    shape = [int(side) for side in declared.shape]
+    waves = np.sin(np.arange(np.prod(shape)) ** 1.1 / 100)
+    return (waves * 127 + 128 if declared.dtype == "uint8" else waves).astype(declared.dtype).reshape(shape)
+
+
+def sample(output: np.ndarray) -> np.ndarray:
+    return output.ravel()[np.linspace(0, output.size - 1, 997).astype(int)].astype(float)
 
 
 class Engine(Protocol):

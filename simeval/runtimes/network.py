@@ -20,7 +20,7 @@ class NetworkPipeline:
         self.details = engine.details
         self._engine, self._output = engine, output
         self._preprocessor = Preprocessor(complete(form, engine.inputs))
-        self._output_name = _choose_output(output, engine.outputs)
+        self._output_name = choose_output(output, engine.outputs)
 
     def preprocess(self, image: np.ndarray) -> np.ndarray:
         return self._preprocessor(image)
@@ -57,7 +57,7 @@ def complete(form: InputFormat, inputs: Sequence[Declared]) -> InputFormat:
     return replace(form, size=size, channels_last=channels_last, dtype=dtype)
 
 
-def _choose_output(form: OutputFormat, outputs: Sequence[Declared]) -> str:
+def choose_output(form: OutputFormat, outputs: Sequence[Declared]) -> str:
     by_name = {output.name: output for output in outputs}
     name = form.name or (outputs[0].name if len(outputs) == 1 else "")
     if name not in by_name:

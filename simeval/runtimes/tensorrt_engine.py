@@ -103,7 +103,7 @@ class TensorRtEngine:
         """Gives every input and output its memory on the GPU."""
         self._shape = ()
         _free(self._gpu, self._addresses)
-        accepted = self._context.set_input_shape(self.inputs[0].name, shape)
+        accepted = self._context.set_input_shape(self.inputs[0].name, _import_tensorrt().Dims(list(shape)))
         self._require(accepted, f"take an input of shape {list(shape)}; give an input.size that it was built for")
         for name, _, dtype in self.inputs + self.outputs:
             sides = list(self._context.get_tensor_shape(name))
