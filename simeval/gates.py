@@ -1,35 +1,61 @@
 """A gate: a bound that a suite sets on a figure. Gates decide the exit code."""
 
 import re
-from typing import Literal, Self
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from simeval.errors import suggest
 from simeval.metrics.scores import BALL
 from simeval.names import ClassName, Names
 from simeval.settings import Settings
 
-Metric = Literal["miou", "macc", "aacc", "iou", "ball_iou", "p50_ms", "p99_ms", "miss_rate"]
-_TITLES = {
-    "miou": "mIoU",
-    "macc": "mAcc",
-    "aacc": "aAcc",
-    "p50_ms": "p50 latency",
-    "p99_ms": "p99 latency",
-    "miss_rate": "deadline miss rate",
+
+class Measure(NamedTuple):
+    """`part` is where a result keeps the figure. One with no `unit` runs from 0 to 1."""
+
+    title: str
+    part: str = ""
+    unit: str = ""
+
+
+MEASURES = {
+    "miou": Measure("mIoU"),
+    "macc": Measure("mAcc"),
+    "aacc": Measure("aAcc"),
+    "iou": Measure("IoU"),
+    "ball_iou": Measure("IoU"),
+    "streaming_miou": Measure("streaming mIoU"),
+    "streaming_ball_iou": Measure("streaming ball IoU"),
+    "p50_ms": Measure("p50 latency", "latency", " ms"),
+    "p95_ms": Measure("p95 latency", "latency", " ms"),
+    "p99_ms": Measure("p99 latency", "latency", " ms"),
+    "miss_rate": Measure("deadline miss rate", "latency"),
+    "drop_rate": Measure("dropped frames", "latency"),
+    "rate_fps": Measure("achieved rate", "latency", " frames a second"),
+    "age_ms": Measure("mask's age", "latency", " ms"),
+    "success_rate": Measure("success rate", "navigation"),
+    "collision_rate": Measure("collision rate", "navigation"),
 }
 
 
-class Gate(Settings):
-    """It applies to every result, or to those of the scenarios, domains and models that it names."""
+def _measured(metric: str) -> str:
+    if metric not in MEASURES:
+        raise ValueError(suggest(metric, MEASURES))
+    return metric
 
-    metric: Metric
+
+class Gate(Settings):
+    """It applies to every result, or to those of the scenarios, domains, models and devices that it names."""
+
+    metric: Annotated[str, AfterValidator(_measured)]
     class_name: ClassName | None = Field(None, alias="class")
     at_least: float | None = Field(None, ge=0, strict=True)
     at_most: float | None = Field(None, ge=0, strict=True)
     scenario: Names = ()
     domain: Names = ()
     model: Names = ()
+    device: Names = ()
 
     @model_validator(mode="after")
     def _is_a_bound(self) -> Self:
@@ -38,31 +64,36 @@ class Gate(Settings):
             raise ValueError("give at_least or at_most")
         if bounds != sorted(bounds):
             raise ValueError("give an at_least that is not above at_most")
-        if not self.metric.endswith("_ms") and max(bounds) > 1:
+        if not self.measure.unit and max(bounds) > 1:
             raise ValueError(f"{self.metric} runs from 0 to 1, so give {max(bounds) / 100:g} for {max(bounds):g}%")
         if (self.metric == "iou") != (self.class_name is not None):
             raise ValueError('give metric = "iou" and class = "NAME" together')
         return self
 
     @property
+    def measure(self) -> Measure:
+        return MEASURES[self.metric]
+
+    @property
     def scored_class(self) -> str | None:
-        return BALL if self.metric == "ball_iou" else self.class_name
+        return BALL if self.metric.endswith("ball_iou") else self.class_name
 
     @property
     def title(self) -> str:
         """The gate in words: `mIoU at least 0.6 (fog)`."""
-        figure = f"{self.scored_class} IoU" if self.scored_class else _TITLES[self.metric]
-        unit = " ms" if self.metric.endswith("_ms") else ""
+        title, _, unit = self.measure
+        figure = f"{self.scored_class} IoU" if title == "IoU" else title
         bounds = {"at least": self.at_least, "at most": self.at_most}
         limits = " and ".join(f"{words} {bound:g}{unit}" for words, bound in bounds.items() if bound is not None)
-        scope = "; ".join(", ".join(names) for names in (self.model, self.scenario, self.domain) if names)
+        scope = "; ".join(", ".join(names) for names in (self.model, self.device, self.scenario, self.domain) if names)
         return f"{figure} {limits}" + (f" ({scope})" if scope else "")
 
-    def selects(self, scenario: str, domain: str, model: str) -> bool:
+    def selects(self, scenario: str, domain: str, model: str, device: str) -> bool:
         return (
             (not self.scenario or scenario in self.scenario)
-            and (not self.domain or not domain_names(domain).isdisjoint(self.domain))
+            and (not self.domain or not aliases(domain).isdisjoint(self.domain))
             and (not self.model or model in self.model)
+            and (not self.device or not aliases(device).isdisjoint(self.device))
         )
 
     def margin(self, value: float) -> float:
@@ -72,6 +103,6 @@ class Gate(Settings):
         return min(above + below)
 
 
-def domain_names(domain: str) -> set[str]:
-    """What a gate may call a domain: `fog visibility_m=30` also answers to `fog`."""
-    return {domain, re.split(r" \w+=", domain)[0]}
+def aliases(name: str) -> set[str]:
+    """What a gate may call a domain or a device: `fog visibility_m=30` also answers to `fog`."""
+    return {name, re.split(r" \w+=", name)[0]}

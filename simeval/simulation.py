@@ -92,15 +92,6 @@ class Simulation:
 
 
 def passes(shots: Sequence[Shot]) -> Iterator[list[int]]:
-    """The indices of shots that differ in appearance alone, and are drawn from one raster pass."""
-    stagings: dict[str, list[int]] = {}
-    for index, shot in enumerate(shots):
-        stagings.setdefault(shot.staging, []).append(index)
-    for alike in stagings.values():
-        yield from (alike[first : first + _DOMAINS_PER_PASS] for first in range(0, len(alike), _DOMAINS_PER_PASS))
-
-
-def passes(shots: Sequence[Shot]) -> Iterator[list[int]]:
     """The indices of shots that share a simulation and a raster pass."""
     stagings: dict[str, list[int]] = {}
     for index, shot in enumerate(shots):

@@ -6,13 +6,13 @@ from typing import Annotated, NoReturn
 from typer import Argument, Exit, Option
 
 import simeval
-from simeval.cli.options import AllowCode, Models, RunOut, WorkerCount
+from simeval.cli.options import AllowCode, Devices, Models, RunOut, WorkerCount
 
 
 def run(
     suite: Annotated[str, Argument(help="A built-in suite, or a TOML file.")],
     model: Models = None,
-    device: Annotated[list[str] | None, Option(metavar="NAME", help="Where models are timed: host.")] = None,
+    device: Devices = None,
     seed: Annotated[int | None, Option(metavar="S", help="Chooses the scenes.", show_default="the suite's")] = None,
     workers: WorkerCount = None,
     out: RunOut = None,
@@ -31,13 +31,24 @@ def score(
         str, Argument(help="A folder of YCOR or RUGD data, of ImageTagger exports, or one that render wrote.")
     ],
     model: Models,
+    device: Devices = None,
     format: Annotated[str | None, Option(metavar="NAME", help="ycor, rugd, imagetagger or rendered.")] = None,
     deadline_ms: Annotated[float | None, Option(metavar="MS", help="Count the runs that take longer.")] = None,
     workers: WorkerCount = None,
     out: RunOut = None,
 ) -> None:
     """Score models on labelled images, and write a report."""
-    _close(simeval.score(data, model or (), format=format, deadline_ms=deadline_ms, workers=workers, out=out))
+    _close(
+        simeval.score(
+            data,
+            model or (),
+            devices=device or (),
+            format=format,
+            deadline_ms=deadline_ms,
+            workers=workers,
+            out=out,
+        )
+    )
 
 
 def report(folder: Annotated[Path, Argument(metavar="RUN", help="A folder that run or score wrote.")]) -> None:

@@ -1,6 +1,5 @@
 """`render`."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,8 +8,7 @@ from typer import Argument, Option
 
 import simeval
 from simeval.cli.assignments import nested_tables
-from simeval.cli.options import AllowCode
-from simeval.errors import Origin
+from simeval.cli.options import AllowCode, parse_size
 
 _SET_HELP = "A world setting, camera.KEY or domain.KEY, with a TOML value. May be repeated."
 
@@ -57,13 +55,6 @@ def render(
 
     rendered.write(out, counted(), recipe)
     print(f"Wrote {frames:,} frame{'s' * (frames > 1)} to {out}")
-
-
-def parse_size(text: str) -> tuple[int, int]:
-    sides = re.fullmatch(r"(\d{1,9}) *[xX,] *(\d{1,9})", text.strip())
-    if not sides:
-        raise Origin(key="--size").error(f"is {text!r}; give width and height, as in 640x480")
-    return int(sides[1]), int(sides[2])
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, dict[str, Any]]:

@@ -19,7 +19,7 @@ def list_built_ins() -> None:
         kind: {name: read_toml(path).get("description", "") for name, path in catalog.built_in(kind).items()}
         for kind in get_args(catalog.Kind)
     }
-    descriptions["device"] = {"host": "This computer, on one thread."}
+    descriptions["device"] = {"host": "This computer, on one thread.", **descriptions["device"]}
     table = Table.grid(padding=(0, 2))
     table.add_column(no_wrap=True)
     for kind, entries in descriptions.items():

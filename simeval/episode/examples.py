@@ -20,16 +20,16 @@ def interest(labels: np.ndarray, classes: Sequence[str]) -> float:
 
 def small_image(image: np.ndarray) -> bytes:
     """A JPEG of an HxWx3 RGB uint8 image."""
-    bgr = cv2.cvtColor(_shrink(image, cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    bgr = cv2.cvtColor(shrink(image, cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
 def small_mask(mask: np.ndarray, classes: Sequence[str]) -> bytes:
     """A palette PNG of an HxW uint8 mask."""
-    return palette_png(_shrink(mask, cv2.INTER_NEAREST_EXACT), classes)
+    return palette_png(shrink(mask, cv2.INTER_NEAREST_EXACT), classes)
 
 
-def _shrink(picture: np.ndarray, interpolation: int) -> np.ndarray:
-    scale = min(1.0, _LONGER_SIDE / max(picture.shape[:2]))
+def shrink(picture: np.ndarray, interpolation: int, longer_side: int = _LONGER_SIDE) -> np.ndarray:
+    scale = min(1.0, longer_side / max(picture.shape[:2]))
     width, height = (max(1, round(side * scale)) for side in picture.shape[1::-1])
     return cv2.resize(picture, (width, height), interpolation=interpolation)

@@ -1,7 +1,9 @@
 """Where an episode's labelled frames come from."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
@@ -28,6 +30,19 @@ class LabelledFrame(NamedTuple):
     labels: np.ndarray
 
 
+class Later(NamedTuple):
+    """The labels of one domain, `age_s` after its frame number `frame`."""
+
+    domain: int
+    frame: int
+    age_s: float
+    labels: np.ndarray
+
+
+# For each domain: pairs of a frame's number and an age, at which the labels are wanted again.
+Ages = Mapping[int, Collection[tuple[int, float]]]
+
+
 @dataclass(frozen=True)
 class SceneEpisode:
     shots: tuple["Shot", ...]
@@ -41,11 +56,33 @@ class SceneEpisode:
         return [digest(shot.fingerprint, self.seed, self.frame_count, self.every_s) for shot in self.shots]
 
     def frames(self, domains: Sequence[int]) -> Iterator[LabelledFrame]:
-        from simeval.simulation import stream  # the engines load only in processes that render
+        return (each for each in self.timeline(dict.fromkeys(domains, ())) if isinstance(each, LabelledFrame))
 
-        shots = [self.shots[domain] for domain in domains]
-        for index, frame in stream(shots, self.seed, self.frame_count, self.every_s):
-            yield LabelledFrame(domains[index], f"seed {self.seed}, frame {frame.index}", frame.image, frame.labels)
+    def timeline(self, ages: Ages) -> Iterator[LabelledFrame | Later]:
+        """In order of time, so that a `Later` never comes before its frame."""
+        from simeval.simulation import Simulation, passes  # the engines load only in processes that render
+
+        wanted, times_s = list(ages), [0.0]
+        for _ in range(self.frame_count - 1):
+            times_s.append(round(times_s[-1] + self.every_s, 12))
+        numbers = {time_s: number for number, time_s in enumerate(times_s)}
+        for indices in passes([self.shots[domain] for domain in wanted]):
+            domains, later = [wanted[index] for index in indices], defaultdict(list)
+            for domain in domains:
+                for frame, age_s in sorted(ages[domain]):
+                    later[round(times_s[frame] + age_s, 12)].append((domain, frame, age_s))
+            conditions = [self.shots[domain].domain.conditions(self.seed) for domain in domains]
+            with closing(Simulation(self.shots[domains[0]], self.seed)) as simulation:
+                for time_s in sorted({*numbers, *later}):
+                    if time_s:
+                        simulation.step(time_s - simulation.time_s)
+                    if time_s in numbers:
+                        for domain, seen in zip(domains, simulation.observe(conditions), strict=True):
+                            caption, labels = f"seed {self.seed}, frame {numbers[time_s]}", seen.labels
+                            yield LabelledFrame(domain, caption, seen.image, labels)
+                    else:
+                        labels = simulation.labels()
+                    yield from (Later(*each, labels) for each in later.get(time_s, ()))
 
 
 @dataclass(frozen=True)
@@ -65,6 +102,9 @@ class DataEpisode:
         for sample in self.samples:
             yield LabelledFrame(0, _caption(sample), *sample.read())
 
+    def timeline(self, ages: Ages) -> Iterator[LabelledFrame]:
+        return self.frames(list(ages))
+
 
 Episode = SceneEpisode | DataEpisode
 
@@ -79,10 +119,10 @@ def episodes_of(scenario: Scenario, seed: int, training: bool = False) -> Sequen
         scenes, offset = scenario.source, FIRST_TRAINING_SEED if training else 0
         seeds = scene_seeds(seed, scenes.count)
         return [SceneEpisode(scenes.shots, offset + each, scenes.frames, scenes.every_s) for each in seeds]
-    return _stretches(scenario.source)
+    return stretches(scenario.source)
 
 
-def _stretches(dataset: Dataset) -> list[DataEpisode]:
+def stretches(dataset: Dataset) -> list[DataEpisode]:
     def episode(start: int) -> DataEpisode:
         samples = dataset.samples[start : start + _IMAGES_AN_EPISODE]
         return DataEpisode(samples, digest([(_caption(each), each.fingerprint()) for each in samples], dataset.classes))

@@ -4,9 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from simeval.devices.trace import Handling
 from simeval.gates import Gate
 from simeval.metrics.matching import Matching
-from simeval.records.record import Failure, Stored
+from simeval.records.record import Failure
+from simeval.stored import Stored
+
+# The true mask with no latency and with the device's, and the model's with none.
+CONTROLS = ("oracle_instant", "oracle_late", "model_instant")
 
 
 class ScenarioEntry(Stored):
@@ -19,6 +24,8 @@ class ScenarioEntry(Stored):
     matchings: dict[str, Matching]
     notes: tuple[str, ...] = ()
     is_world: bool = False
+    task: str | None = None
+    seeds: tuple[int, ...] = ()
 
 
 class ModelEntry(Stored):
@@ -31,8 +38,17 @@ class ModelEntry(Stored):
     fingerprint: str
 
 
+class DeviceEntry(Stored):
+    name: str
+    description: str
+
+
 class Cell(Stored):
-    """One row of results: the key of its record for each episode, in order, and the key of its trace."""
+    """One row of results: the key of its record for each episode, in order, and the key of its trace.
+
+    Cells with the same `masks` differ only in time. `beside` holds traces on the same board under other software.
+    A task's cell also has records of the same scenes in each of `CONTROLS`, and at each other speed.
+    """
 
     scenario: str
     domain: str
@@ -42,6 +58,18 @@ class Cell(Stored):
     trace: str | None
     deadline_ms: float | None
     seen: bool | None = None
+    masks: str = ""
+    size: tuple[int, int] | None = None
+    fps: float | None = None
+    handling: Handling = Handling()
+    beside: dict[str, str] = Field(default_factory=dict)
+    controls: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    faster: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def keys(self) -> list[str]:
+        """Of all its records."""
+        return [key for keys in (self.records, *self.controls.values(), *self.faster) for key in keys]
 
 
 class Manifest(Stored):
@@ -57,8 +85,10 @@ class Manifest(Stored):
     seed: int | None
     scenarios: tuple[ScenarioEntry, ...]
     models: tuple[ModelEntry, ...]
+    devices: tuple[DeviceEntry, ...] = ()
     gates: tuple[Gate, ...]
     cells: tuple[Cell, ...]
     host: dict[str, str]
+    notes: tuple[str, ...] = ()
     started: str
     failures: dict[str, Failure] = Field(default_factory=dict)

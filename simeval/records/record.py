@@ -2,15 +2,13 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
 from simeval.metrics.balls import Sighting
+from simeval.navigation.journey import Journey
+from simeval.stored import Stored
 
-
-class Stored(BaseModel):
-    """Something that is kept as JSON."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
+Blame = Literal["model", "device", "controller", "simulator", "data", "process"]
 
 
 class Example(Stored):
@@ -22,25 +20,24 @@ class Example(Stored):
 
 
 class Record(Stored):
-    """What one episode gave for one domain and model: pixels by true (rows) and predicted (columns) class."""
+    """What one episode gave for one domain, model and device: pixels by true (rows) and predicted (columns) class.
+
+    `streaming_counts` holds the same masks against the world as it is once they have aged. `stages_ms` holds a
+    board's own times for these frames. A drive has a `journey`, and counts the frames that the model took on it.
+    """
 
     format: Literal[1] = 1
     frames: int
     counts: list[list[int]]
-    example: Example
+    example: Example | None
     sightings: tuple[Sighting, ...] = ()  # one a frame, where both sides name the ball
-
-
-class Trace(Stored):
-    """The time of each stage in each run of one model, on one device and at one image size."""
-
-    format: Literal[1] = 1
-    source: Literal["measured"] = "measured"
-    stages_ms: dict[str, list[float]]
+    streaming_counts: list[list[int]] | None = None
+    stages_ms: dict[str, list[float]] = Field(default_factory=dict)
+    journey: Journey | None = None
 
 
 class Failure(Stored):
     """Why a record or a trace is missing. Failures are not kept as records, so the next run tries again."""
 
-    blame: Literal["model", "simulator", "data", "process"]
+    blame: Blame
     message: str

@@ -9,10 +9,11 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from simeval.devices.trace import Trace
 from simeval.errors import InputError
 from simeval.folders import require_empty, write_atomically
 from simeval.records.manifest import Manifest
-from simeval.records.record import Record, Trace
+from simeval.records.record import Record
 
 Kept = TypeVar("Kept", Record, Trace)
 

@@ -11,7 +11,11 @@ def milliseconds(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
 
 
-def pixels(value: float | None) -> str:
+def hundredths(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.2f}"
+
+
+def tenths(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.1f}"
 
 

@@ -11,10 +11,13 @@ from matplotlib.colors import to_hex
 from simeval.labels import class_colour
 from simeval.records.manifest import Manifest
 from simeval.records.store import RunFolder
-from simeval.reports.figures import figure, milliseconds, percent, pixels
-from simeval.reports.plots import domain_plot, latency_plot
+from simeval.reports.figures import figure, hundredths, milliseconds, percent, tenths
+from simeval.reports.findings import finding, place
+from simeval.reports.overhead import Overhead, svg_points
+from simeval.reports.plots import domain_plot
 from simeval.reports.section import Section
 from simeval.reports.strips import strips_of
+from simeval.reports.timing import stage_plot, timed_of, trade_plot
 from simeval.reports.verdict import Run
 
 
@@ -30,18 +33,26 @@ def render_page(run: Run, manifest: Manifest, sections: Sequence[Section], folde
         figure=figure,
         milliseconds=milliseconds,
         percent=percent,
-        pixels=pixels,
+        tenths=tenths,
+        hundredths=hundredths,
+        place=place,
+        svg_points=svg_points,
         heat=_heat,
         data_uri=_data_uri,
         colour=_colour,
     )
     model_classes = {model.name: model.classes for model in manifest.models}
+    failing = sum(bool(each.navigation and each.navigation.success_rate < 1) for each in run.results)
     return environment.get_template("report.html").render(
         run=run,
         manifest=manifest,
         sections=sections,
         domain_plot=domain_plot,
-        latency_plot=latency_plot,
+        finding=finding,
+        timed_of=timed_of,
+        stage_plot=stage_plot,
+        trade_plot=trade_plot,
+        overhead=Overhead(folder, failing),
         strips_of=partial(strips_of, model_classes=model_classes, folder=folder),
     )
 

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import cycle
 
 import matplotlib as mpl
@@ -10,12 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simeval.metrics.latency import Latency
 from simeval.reports.section import Section
 
 # Okabe and Ito's colours, each with a marker of its own for print.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
-_MARKERS = "osD^vPX*"
+MARKERS = "osD^vPX*"
 _STYLE = {
     "font.size": 9.5,
     "text.color": "#1c2430",
@@ -38,7 +37,7 @@ def domain_plot(section: Section) -> bytes:
 
     def draw(axes: Axes) -> list[str]:
         offsets = np.linspace(-0.5, 0.5, len(models) + 2)[1:-1] * 0.9
-        for own, offset, colour, marker in zip(models.values(), offsets, cycle(COLOURS), cycle(_MARKERS), strict=False):
+        for own, offset, colour, marker in zip(models.values(), offsets, cycle(COLOURS), cycle(MARKERS), strict=False):
             values, heights = np.array(list(own.values()), float), np.arange(len(domains)) + offset
             axes.hlines(heights, values[0], values, color=colour, alpha=0.35, linewidth=2.5)
             axes.plot(values, heights, marker, color=colour, markersize=5.5, clip_on=False, label="entry")
@@ -47,36 +46,16 @@ def domain_plot(section: Section) -> bytes:
         axes.set(xlim=(0, 1), xlabel=section.metric)
         return list(models)
 
-    return _plot(list(domains), max(0.3, 0.11 * len(models)), len(models), draw)
+    return row_plot([shorten(each, 28) for each in domains], max(0.3, 0.11 * len(models)), len(models), draw)
 
 
-def latency_plot(latencies: Mapping[str, Latency]) -> bytes:
-    """Each model's median time by stage, and its 99th percentile, against the deadline."""
-
-    def draw(axes: Axes) -> list[str]:
-        heights, first = np.arange(len(latencies)), next(iter(latencies.values()))
-        axes.plot([each.p99_ms for each in latencies.values()], heights, "|", color="#1c2430", ms=13, label="entry")
-        if first.deadline_ms:
-            deadlines = np.array([each.deadline_ms for each in latencies.values()])
-            axes.vlines(deadlines, heights - 0.5, heights + 0.5, color="#b3261e", linestyle="--", label="entry")
-        start = np.zeros(len(latencies))
-        for stage, colour in zip(first.stages_ms, cycle(("#56b4e9", "#0072b2", "#e69f00")), strict=False):
-            widths = [each.stages_ms[stage] for each in latencies.values()]
-            axes.barh(heights, widths, 0.5, start, color=colour, label="entry")
-            start = start + widths
-        axes.set(xlim=(0, None), xlabel="milliseconds from image to mask")
-        return ["p99", *["deadline"] * bool(first.deadline_ms), *first.stages_ms]
-
-    return _plot(list(latencies), 0.32, 5, draw)
-
-
-def _plot(rows: list[str], row_height_in: float, legend_entries: int, draw: Callable[[Axes], list[str]]) -> bytes:
+def row_plot(rows: list[str], row_height_in: float, legend_entries: int, draw: Callable[[Axes], list[str]]) -> bytes:
     """`draw` returns the legend's names, which are not set as labels: Matplotlib hides one that starts with `_`."""
 
     def lay_out(figure: Figure) -> None:
         axes = figure.subplots()
-        names = [_shorten(name, 20) for name in draw(axes)]
-        axes.set_yticks(range(len(rows)), [_shorten(row, 28) for row in rows])
+        names = [shorten(name, 20) for name in draw(axes)]
+        axes.set_yticks(range(len(rows)), rows)
         axes.set_ylim(len(rows) - 0.5, -0.5)
         axes.grid(axis="x")
         handles = axes.get_legend_handles_labels()[0]
@@ -97,6 +76,6 @@ def svg_of(draw: Callable[[Figure], None], size_in: tuple[float, float]) -> byte
     return file.getvalue()
 
 
-def _shorten(name: str, length: int) -> str:
+def shorten(name: str, length: int) -> str:
     """The ends of a long name are what tell it from its neighbours."""
     return name if len(name) <= length else f"{name[: length // 2 - 1]}…{name[-length // 2 :]}"

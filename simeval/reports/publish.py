@@ -8,7 +8,7 @@ from simeval.folders import write_atomically
 from simeval.records.manifest import Manifest
 from simeval.records.store import RunFolder
 from simeval.reports.page import render_page
-from simeval.reports.results import read_rows
+from simeval.reports.results import Result, read_rows
 from simeval.reports.section import section_of
 from simeval.reports.verdict import Run, find_faults, judge
 
@@ -20,7 +20,15 @@ def publish(folder: RunFolder) -> Run:
     true_classes = {scenario.name: scenario.classes for scenario in manifest.scenarios}
     gates = [judge(gate, results, true_classes) for gate in manifest.gates]
     faults = find_faults(manifest, rows)
-    run = Run(manifest.name, folder.path, folder.report, results, gates, faults, list(_notes(manifest)))
+    run = Run(
+        manifest.name,
+        folder.path,
+        folder.report,
+        results,
+        gates,
+        faults,
+        list(dict.fromkeys(_notes(manifest, results))),
+    )
     sections = [section_of(scenario, rows) for scenario in manifest.scenarios if scenario.matchings]
     document = {
         "format": 1,
@@ -48,8 +56,19 @@ def publish(folder: RunFolder) -> Run:
     return run
 
 
-def _notes(manifest: Manifest) -> Iterator[str]:
+def _notes(manifest: Manifest, results: list[Result]) -> Iterator[str]:
     """What a reader might take to be scored, or to be fairly scored, but is not."""
+    yield from manifest.notes
+    doubts: dict[str, dict[str, None]] = {}
+    for result in results:
+        for device, latency in {result.device: result.latency, **result.latency_beside}.items():
+            if latency and latency.unknown_operators:
+                unknown = ", ".join(latency.unknown_operators)
+                yield f"{result.model}: The estimator does not know {unknown}, and counts only its memory traffic."
+            if latency and latency.outside_range:
+                doubts.setdefault(f"{result.model} on {device}", dict.fromkeys(latency.outside_range))
+    for subject, reasons in doubts.items():
+        yield f"{subject}: The graph is outside the fitted range, so the estimate is less sure: {'; '.join(reasons)}."
     worlds = {scenario.name for scenario in manifest.scenarios if scenario.is_world}
     for cell in manifest.cells:
         if cell.seen and cell.scenario not in worlds:

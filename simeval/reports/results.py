@@ -1,15 +1,19 @@
 """Reducing records to one result for each scenario, domain, model and device."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
+from simeval.devices.latency import Latency, latency_from
+from simeval.devices.trace import Handling, Trace
 from simeval.metrics.balls import BallScores, ball_scores
-from simeval.metrics.latency import Latency, latency_from
 from simeval.metrics.scores import BALL, scores_from
 from simeval.records.manifest import Cell, Manifest, ScenarioEntry
-from simeval.records.record import Record, Trace
+from simeval.records.record import Record
 from simeval.records.store import RunFolder
+from simeval.reports.navigation import Journeys, Navigation, navigation_from
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,10 @@ class Result:
     latency: Latency | None
     seen: bool | None = None
     ball: BallScores | None = None
-    streaming_miou: None = None
-    navigation: None = None
+    streaming_miou: float | None = None
+    streaming_ball_iou: float | None = None
+    latency_beside: dict[str, Latency] = field(default_factory=dict)
+    navigation: Navigation | None = None
 
 
 @dataclass(frozen=True)
@@ -48,22 +54,41 @@ class Row:
     cell: Cell
     records: dict[str, Record]
     counts: np.ndarray
+    streaming_counts: np.ndarray | None
+
+    def journeys(self, keys: Sequence[str]) -> Journeys:
+        return _journeys(keys, self.records)
 
 
 def read_rows(folder: RunFolder, manifest: Manifest) -> list[Row]:
     scenarios = {scenario.name: scenario for scenario in manifest.scenarios}
-    return [_row(folder, cell, scenarios[cell.scenario]) for cell in manifest.cells]
+
+    @cache
+    def latency(key: str | None, handling: Handling, fps: float | None, deadline_ms: float | None) -> Latency | None:
+        trace = folder.read(Trace, key) if key else None
+        return latency_from(trace, handling, fps, deadline_ms) if trace else None
+
+    return [_row(folder, cell, scenarios[cell.scenario], latency) for cell in manifest.cells]
 
 
-def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry) -> Row:
+def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry, timed: Callable[..., Latency | None]) -> Row:
     matching = scenario.matchings[cell.model]
-    records = {key: record for key in cell.records if (record := folder.read(Record, key))}
+    records = {key: record for key in cell.keys if (record := folder.read(Record, key))}
     finished = [records[key] for key in cell.records if key in records]
     counts = np.zeros((len(matching.truth_as), len(matching.prediction_as)), np.int64)
     for record in finished:
         counts += record.counts
     scores = scores_from(counts, matching)
-    trace = folder.read(Trace, cell.trace) if cell.trace else None
+    aged = [record.streaming_counts for record in finished if record.streaming_counts]
+    streaming_counts = np.sum(aged, axis=0) if aged else None
+    streaming = None if streaming_counts is None else scores_from(streaming_counts, matching)
+    clock = cell.handling, cell.fps, cell.deadline_ms
+    latency = timed(cell.trace, *clock)
+    if latency and finished and (stages := finished[0].stages_ms):
+        in_loop = {stage: [ms for record in finished for ms in record.stages_ms[stage]] for stage in stages}
+        latency = latency_from(Trace(stages_ms=in_loop, details=latency.details), *clock)
+    controls = {name: _journeys(keys, records) for name, keys in cell.controls.items()}
+    faster = [_journeys(keys, records) for keys in cell.faster]
     result = Result(
         scenario=cell.scenario,
         domain=cell.domain,
@@ -78,8 +103,16 @@ def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry) -> Row:
         ball_iou=scores.iou.get(BALL),
         iou=scores.iou,
         left_out=matching.left_out(scenario.classes),
-        latency=latency_from(trace.source, trace.stages_ms, cell.deadline_ms) if trace else None,
+        latency=latency,
         seen=cell.seen,
         ball=ball_scores([each for record in finished for each in record.sightings]),
+        streaming_miou=streaming.miou if streaming else None,
+        streaming_ball_iou=streaming.iou.get(BALL) if streaming else None,
+        navigation=navigation_from(_journeys(cell.records, records), controls, faster),
+        latency_beside={name: found for name, key in cell.beside.items() if (found := timed(key, *clock))},
     )
-    return Row(result, cell, records, counts)
+    return Row(result, cell, records, counts, streaming_counts)
+
+
+def _journeys(keys: Sequence[str], records: dict[str, Record]) -> Journeys:
+    return [records[key].journey if key in records else None for key in keys]

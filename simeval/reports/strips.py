@@ -45,9 +45,9 @@ def strips_of(section: Section, model_classes: Mapping[str, Sequence[str]], fold
 def _examples(section: Section, domain: str) -> Iterator[tuple[int, Example]]:
     for rows in section.rows.values():
         row = rows[domain]
-        yield from (
-            (index, row.records[key].example) for index, key in enumerate(row.cell.records) if key in row.records
-        )
+        for index, key in enumerate(row.cell.records):
+            if key in row.records and (example := row.records[key].example):
+                yield index, example
 
 
 def _strip(
@@ -63,13 +63,14 @@ def _strip(
         return None
     true_classes, predictions = section.scenario.classes, {}
     shown = dict.fromkeys(true_classes)
-    for model, rows in section.rows.items():
+    for label, rows in section.rows.items():
+        model = rows[domain].cell.model
         if png := folder.picture(f"{rows[domain].cell.records[episode]}.png"):
             # A prediction is drawn as the class that it is scored as, and failing that as what the model calls it.
             pairs = zip(
                 section.scenario.matchings[model].prediction_as, model_classes[model] or true_classes, strict=True
             )
             names, mask = [scored or own for scored, own in pairs], np.asarray(Image.open(io.BytesIO(png)))
-            predictions[model] = palette_png(mask, names)
+            predictions[label] = palette_png(mask, names)
             shown.update(dict.fromkeys(names[index] for index in np.unique(mask) if index < len(names)))
     return Strip(domain, example.caption, image, truth, predictions, tuple(shown))

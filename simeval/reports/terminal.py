@@ -31,17 +31,32 @@ def print_run(run: Run, console: Console) -> None:
 
 
 def _table(scenario: str, results: list[Result]) -> Table:
-    with_ball = any(result.ball_iou is not None for result in results)
+    driven, by_ball = any(each.navigation for each in results), any(each.ball_iou is not None for each in results)
     table = Table(title=Text(scenario, "bold"), title_justify="left", box=box.SIMPLE_HEAD, padding=0, pad_edge=False)
     table.add_column("model and domain", overflow="fold")
-    for name in ("frames", "ball IoU" if with_ball else "mAcc", "mIoU", "aAcc", "p50 ms", "late"):
+    first = ("episodes", "success", "crashes") if driven else ("frames", "ball IoU" if by_ball else "mIoU", "streaming")
+    for name in (*first, "p50 ms", "deadline"):
         table.add_column(f" {name}", justify="right", no_wrap=True, min_width=7)
-    for model in dict.fromkeys(result.model for result in results):
-        table.add_row(Text(model, "bold"))
-        for result in (each for each in results if each.model == model):
-            scores = (result.ball_iou if with_ball else result.macc, result.miou, result.aacc)
+    for model, device in dict.fromkeys((each.model, each.device) for each in results):
+        own = [each for each in results if (each.model, each.device) == (model, device)]
+        sources = dict.fromkeys(each.latency.source for each in own if each.latency)
+        table.add_row(Text.assemble((model, "bold"), f" on {device}" + f" ({', '.join(sources)})" * bool(sources)))
+        for result in own:
             latency = result.latency
-            times = (milliseconds(latency.p50_ms), percent(latency.miss_rate)) if latency else (UNDEFINED, UNDEFINED)
-            cells = (f"  {result.domain}", f"{result.frames:,}", *map(figure, scores), *times)
+            times = (
+                milliseconds(latency.p50_ms if latency else None),
+                f" {(latency and latency.verdict) or UNDEFINED}",
+            )
+            cells = (f"  {result.domain}", *(_driving(result) if driven else _accuracy(result, by_ball)), *times)
             table.add_row(*map(Text, cells), style="yellow" if result.missing_episodes else None)
     return table
+
+
+def _accuracy(result: Result, by_ball: bool) -> tuple[str, ...]:
+    scores = (result.ball_iou, result.streaming_ball_iou) if by_ball else (result.miou, result.streaming_miou)
+    return f"{result.frames:,}", *map(figure, scores)
+
+
+def _driving(result: Result) -> tuple[str, ...]:
+    rates = (result.navigation.success_rate, result.navigation.collision_rate) if result.navigation else (None, None)
+    return f"{result.episodes:,}", *map(percent, rates)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from simeval.devices.host import HOST
 from simeval.gates import Gate
 from simeval.records.manifest import Manifest
 from simeval.records.record import Failure
@@ -78,7 +79,7 @@ def judge(gate: Gate, results: Sequence[Result], true_classes: Mapping[str, Sequ
 
     `true_classes` goes by scenario.
     """
-    chosen = [each for each in results if gate.selects(each.scenario, each.domain, each.model)]
+    chosen = [each for each in results if gate.selects(each.scenario, each.domain, each.model, each.device)]
     if name := gate.scored_class:
         # Scenarios that lack the class are not its business, but a model that lacks it is.
         chosen = [each for each in chosen if name in true_classes[each.scenario] or name in each.iou]
@@ -86,29 +87,48 @@ def judge(gate: Gate, results: Sequence[Result], true_classes: Mapping[str, Sequ
         return GateResult(gate.title, False, 0, 0, "it applies to no result")
 
     def margin(result: Result) -> float:
-        value = _value(gate, result)
-        return -float("inf") if value is None or result.missing_episodes else gate.margin(value)
+        values = _possible(gate, result)
+        return min(map(gate.margin, values)) if values and not result.missing_episodes else -float("inf")
 
     worst, failed = min(chosen, key=margin), sum(margin(each) < 0 for each in chosen)
-    value, spell = _value(gate, worst), milliseconds if gate.metric.endswith("_ms") else figure
-    found = "missing episodes" if worst.missing_episodes else "no figure" if value is None else spell(value)
-    detail = f"worst: {found} for {worst.model} on {worst.scenario}, {worst.domain}"
+    where = worst.model if worst.device == HOST else f"{worst.model} ({worst.device})"
+    detail = f"worst: {_found(gate, worst)} for {where} on {worst.scenario}, {worst.domain}"
     return GateResult(gate.title, not failed, len(chosen), failed, detail)
 
 
 def _value(gate: Gate, result: Result) -> float | None:
-    if gate.scored_class:
-        return result.iou.get(gate.scored_class)
-    if gate.metric in ("p50_ms", "p99_ms", "miss_rate"):
-        return getattr(result.latency, gate.metric) if result.latency else None
-    return getattr(result, gate.metric)
+    if gate.class_name:
+        return result.iou.get(gate.class_name)
+    holder = getattr(result, gate.measure.part) if gate.measure.part else result
+    return getattr(holder, gate.metric) if holder else None
+
+
+def _possible(gate: Gate, result: Result) -> list[float]:
+    """An estimate holds only if both ends of its band do. With an unknown operator it has no ends."""
+    latency, value = result.latency, _value(gate, result)
+    if value is None or not (gate.measure.part == "latency" and latency and latency.band):
+        return [] if value is None else [value]
+    return [] if latency.unknown_operators else latency.band[gate.metric]
+
+
+def _found(gate: Gate, result: Result) -> str:
+    value, spell = _value(gate, result), milliseconds if gate.measure.unit else figure
+    if result.missing_episodes or value is None:
+        return "missing episodes" if result.missing_episodes else "no figure"
+    if not (latency := result.latency) or not latency.estimated or gate.measure.part != "latency":
+        on_estimate = latency and latency.estimated and (gate.measure.part or gate.metric.startswith("streaming"))
+        return spell(value) + " at the estimated latency" * bool(on_estimate)
+    if not (ends := _possible(gate, result)):
+        return f"an estimate that does not know {', '.join(latency.unknown_operators)}"
+    close = min(map(gate.margin, ends)) < 0 <= max(map(gate.margin, (*ends, value)))
+    return f"an estimated {spell(value)} ({spell(ends[0])} to {spell(ends[1])}{', too close to call' * close})"
 
 
 def find_faults(manifest: Manifest, rows: Sequence[Row]) -> list[Fault]:
     episodes: Counter[tuple[str, str, Failure]] = Counter()
     for row in rows:
         cell = row.cell
-        for key in cell.records:
+        for key in cell.keys:
             if key not in row.records:
                 episodes[cell.scenario, cell.model, manifest.failures.get(key, _NOT_RUN)] += 1
         if cell.trace and not row.result.latency:

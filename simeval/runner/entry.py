@@ -2,24 +2,27 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from simeval.devices.device import DeviceEntry
 from simeval.progress import plain_console
 from simeval.records.store import RunFolder
 from simeval.reports.publish import publish
 from simeval.reports.verdict import Run
 from simeval.runner.execute import execute
-from simeval.runner.plan import plan_run
+from simeval.runner.lineup import line_up
 from simeval.runner.workers import Workers
 from simeval.suites.suite import Overrides, Suite, load_suite, suite_of_data
 
 Models = Sequence[str | Path] | str | Path
+Devices = Sequence[DeviceEntry] | DeviceEntry
 
 
 def run(
     suite: str | Path,
     models: Models = (),
     *,
-    devices: Sequence[str] | str = (),
+    devices: Devices = (),
     seed: int | None = None,
     workers: int | None = None,
     out: str | Path | None = None,
@@ -32,7 +35,7 @@ def run(
     `allow_code` lets the suite name a world written in Python. Bad input raises `InputError` before any work; a failed
     gate or episode raises nothing, and shows in the `Run`.
     """
-    overrides = Overrides(_several(models), [devices] if isinstance(devices, str) else devices, seed, allow_code)
+    overrides = Overrides(_several(models), _several(devices), seed, allow_code)
     return _run(load_suite(suite, overrides), Workers(workers), out, progress)
 
 
@@ -40,6 +43,7 @@ def score(
     data: str | Path,
     models: Models,
     *,
+    devices: Devices = (),
     format: str | None = None,
     deadline_ms: float | None = None,
     workers: int | None = None,
@@ -47,7 +51,7 @@ def score(
     progress: bool = True,
 ) -> Run:
     """Score models on the labelled images in the folder `data`, as `run` does on a suite of that one scenario."""
-    table = {"data": str(data), "format": format, "deadline_ms": deadline_ms}
+    table = {"data": str(data), "format": format, "deadline_ms": deadline_ms, "devices": _several(devices or "host")}
     return _run(suite_of_data(table, _several(models)), Workers(workers), out, progress)
 
 
@@ -59,16 +63,15 @@ def report(folder: str | Path) -> Run:
         return publish(store)
 
 
-def _several(models: Models) -> Sequence[str | Path]:
-    return [models] if isinstance(models, str | Path) else models
+def _several(given: Any) -> Sequence[Any]:
+    return [given] if isinstance(given, str | Path | dict) else given
 
 
 def _run(suite: Suite, workers: Workers, out: str | Path | None, progress: bool) -> Run:
     folder = RunFolder(Path(out).expanduser() if out else Path("reports", suite.name))
+    console = plain_console(stderr=True, quiet=not progress)
+    lineup = line_up(suite)
     with folder.claim(suite.name, suite.source):
-        plan = plan_run(suite)
-        folder.begin(plan.manifest)
         with workers:
-            failures = execute(plan, folder, workers, plain_console(stderr=True, quiet=not progress))
-        folder.write_manifest(plan.manifest.model_copy(update={"failures": failures}))
+            execute(suite, lineup, folder, workers, console)
         return publish(folder)

@@ -2,54 +2,71 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from rich.console import Console
 
-from simeval.episode.jobs import Outcome, Scoring, Timing
+from simeval.devices.trace import Trace
+from simeval.episode.driving import Driving
+from simeval.episode.jobs import Scoring, Timing
+from simeval.episode.outcome import Outcome
 from simeval.episode.sources import Episode, SceneEpisode
 from simeval.progress import progress_bar, status
-from simeval.records.record import Failure, Record, Trace
+from simeval.records.record import Failure, Record
 from simeval.records.store import RunFolder
-from simeval.runner.plan import Plan
+from simeval.runner.lineup import Lineup
+from simeval.runner.plan import plan_run
 from simeval.runner.workers import Died, Workers
+from simeval.suites.suite import Suite
 
 _DIED = Failure(blame="process", message="the worker's process died: a crash in native code, or too little memory")
+_BOARD_TRIES = 2
 
 
-def execute(plan: Plan, folder: RunFolder, workers: Workers, console: Console) -> dict[str, Failure]:
-    """Records are written as each episode ends. Returns why any are still missing, by key."""
-    timings = [job for job in plan.timings if not folder.read(Trace, job.key)]
-    scorings = list(_unfinished(plan.scorings, folder))
-    if done := len(plan.scorings) - len(scorings):
-        console.print(f"Resuming: {done:,} of {len(plan.scorings):,} episodes are already in the folder.")
+def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, console: Console) -> None:
+    """Records are written as each episode ends, and the manifest says in the end why any are still missing."""
+    traces = lineup.known | {key: trace for key in lineup.timings if (trace := folder.read(Trace, key))}
+    plan = plan_run(suite, lineup, traces)
+    folder.begin(plan.manifest)
+    folder.write({key: trace for key, trace in lineup.known.items() if not folder.read(Trace, key)}, {})
     failures: dict[str, Failure] = {}
+    lost: dict[str, list[Failure]] = {}
 
     def keep(outcome: Outcome) -> None:
         folder.write(outcome.kept, outcome.pictures)
         failures.update(outcome.failures)
 
-    if timings:
+    if timings := [job for key, job in lineup.timings.items() if key not in traces]:
         with status(console, "Timing each model, alone"):
-            for outcome in _outcomes(timings, workers, alone=True):
+            for outcome in _outcomes(timings, workers, lost, alone=True):
                 keep(outcome)
-    prepare_renderer([job.episode for job in scorings], workers, console)
-    if scorings:
+                traces |= {key: trace for key, trace in outcome.kept.items() if isinstance(trace, Trace)}
+        plan = plan_run(suite, lineup, traces)
+        folder.write_manifest(plan.manifest)
+    jobs = list(_unfinished(plan.jobs, folder, console))
+    if any(isinstance(job, Driving) or isinstance(job.episode, SceneEpisode) for job in jobs):
+        _load_renderer(workers, console)
+    if jobs:
         # The longest go first, so that no core is left alone with one at the end.
-        scorings.sort(key=lambda job: -job.episode.frame_count * len(job.wanted))
-        frames = {key: job.episode.frame_count for job in scorings for key in job.keys}
-        with progress_bar(console, "Scoring", sum(frames.values()), "masks") as advance:
-            for outcome in _outcomes(scorings, workers):
-                keep(outcome)
-                advance(sum(frames[key] for key in (*outcome.kept, *outcome.failures)))
-    return failures
+        jobs = [part for job in jobs for part in job.split(lambda model: model.execution.address)]
+        jobs.sort(key=lambda job: -job.cost)
+        with progress_bar(console, "Scoring", sum(len(job.keys) for job in jobs), "records") as advance:
+            # A board takes one job at a time, or its times would be those of two models at once.
+            for alone in (False, True):
+                for outcome in _outcomes([job for job in jobs if bool(job.board) == alone], workers, lost, alone):
+                    keep(outcome)
+                    advance(len(outcome.kept) + len(outcome.failures))
+    folder.write_manifest(plan.manifest.model_copy(update={"failures": failures}))
 
 
 def prepare_renderer(episodes: Iterable[Episode], workers: Workers, console: Console) -> None:
     """Have one worker compile the kernels, if any episode needs them, so that the others find them in the cache."""
     if any(isinstance(episode, SceneEpisode) for episode in episodes):
-        with status(console, "Loading the renderer (the first time ever, compiling it can take half a minute)"):
-            workers.call(_warm_up)
+        _load_renderer(workers, console)
+
+
+def _load_renderer(workers: Workers, console: Console) -> None:
+    with status(console, "Loading the renderer (the first time ever, compiling it can take half a minute)"):
+        workers.call(_warm_up)
 
 
 def _warm_up() -> None:
@@ -58,22 +75,39 @@ def _warm_up() -> None:
     warm_up()
 
 
-def _unfinished(scorings: Sequence[Scoring], folder: RunFolder) -> Iterator[Scoring]:
+def _unfinished(jobs: Sequence[Scoring | Driving], folder: RunFolder, console: Console) -> Iterator[Scoring | Driving]:
     """Each job, cut down to the records that neither the folder nor an earlier job has."""
-    seen: set[str] = set()
-    for job in scorings:
-        missing = {each.key: each for each in job.wanted if each.key not in seen and not folder.read(Record, each.key)}
-        seen.update(missing)
-        if missing:
-            yield replace(job, wanted=tuple(missing.values()))
+    keys = {key for job in jobs for key in job.keys}
+    missing = {key for key in keys if not folder.read(Record, key)}
+    if done := len(keys) - len(missing):
+        console.print(f"Resuming: {done:,} of {len(keys):,} records are already in the folder.")
+    for job in jobs:
+        if own := missing.intersection(job.keys):
+            missing -= own
+            yield job.only(own)
 
 
-def _outcomes(jobs: Sequence[Timing | Scoring], workers: Workers, alone: bool = False) -> Iterator[Outcome]:
+def _outcomes(
+    jobs: Sequence[Timing | Scoring | Driving], workers: Workers, lost: dict[str, list[Failure]], alone: bool = False
+) -> Iterator[Outcome]:
+    """`lost` holds each board's failures since it last answered. One that stays lost is not waited for again."""
     queue = deque(jobs)
+
+    def give_up() -> Iterator[Outcome]:
+        gone = {board: faults[-1] for board, faults in lost.items() if len(faults) >= _BOARD_TRIES}
+        for job in [job for job in queue if job.board in gone] if gone else ():
+            queue.remove(job)
+            yield Outcome(failures=dict.fromkeys(job.keys, gone[str(job.board)]))
+
+    yield from give_up()
     for job, future in workers.run(queue, alone):
         if not isinstance(future.exception(), Died):
-            yield future.result()
-        elif len(parts := job.split()) > 1:
+            yield (outcome := future.result())
+            if job.board:
+                fault = next((each for each in outcome.failures.values() if each.blame == "device"), None)
+                lost[job.board] = [*lost.get(job.board, ()), fault] if fault else []
+                yield from give_up()
+        elif len(parts := job.split(lambda model: model.fingerprint)) > 1:  # to tell the model that died from the rest
             queue.extend(parts)
         else:
             yield Outcome(failures=dict.fromkeys(job.keys, _DIED))

@@ -1,6 +1,6 @@
 """From a suite to the records that it needs, and the jobs that make them."""
 
-import platform
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -8,12 +8,18 @@ from itertools import product
 from pathlib import Path
 
 from simeval import datasets, episode, metrics
+from simeval.clock import Pace
 from simeval.datasets.dataset import Dataset
-from simeval.devices.host import HOST, describe_host
-from simeval.episode.jobs import Scoring, Timing, Wanted
-from simeval.episode.sources import Episode, episodes_of
+from simeval.devices.host import describe_host
+from simeval.devices.trace import Trace
+from simeval.episode.ageing import sampled_ages_s
+from simeval.episode.driving import Driving
+from simeval.episode.jobs import Scoring, Wanted
+from simeval.episode.sources import Episode, SceneEpisode, scene_seeds
 from simeval.models.model import Model
-from simeval.records.manifest import Cell, Manifest, ModelEntry, ScenarioEntry
+from simeval.records.manifest import Cell, DeviceEntry, Manifest, ModelEntry, ScenarioEntry
+from simeval.runner.drives import plan_drives
+from simeval.runner.lineup import Entrant, Lineup
 from simeval.seeding import digest, file_digest
 from simeval.suites.scenario import Scenario, Scenes
 from simeval.suites.suite import Suite
@@ -22,70 +28,96 @@ from simeval.suites.suite import Suite
 @dataclass(frozen=True)
 class Plan:
     manifest: Manifest
-    timings: list[Timing]
-    scorings: list[Scoring]
+    jobs: list[Scoring | Driving]
 
 
-def plan_run(suite: Suite) -> Plan:
-    entries, cells, timings, scorings = [], [], {}, []
+def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
+    """How late a mask is decides what it is scored against, so records have other keys while a trace is missing."""
+    cells: list[Cell] = []
+    jobs: list[Scoring | Driving] = []
     for scenario in suite.scenarios:
-        models = [model for model in suite.models if scenario.matching(model).meaningful]
-        pairs = list(product(range(len(scenario.domains)), models))
-        jobs = [_scoring(each, scenario, pairs) for each in episodes_of(scenario, suite.seed)] if models else []
-        entries.append(_entry(scenario, models))
-        scorings += jobs
-        for index, (domain, model) in enumerate(pairs):
-            timing = _timing(model, scenario.sizes[domain])
-            if timing:
-                timings[timing.key] = timing
-            cell = Cell(
-                scenario=scenario.name,
-                domain=scenario.domains[domain],
-                model=model.name,
-                device=HOST,
-                records=tuple(job.wanted[index].key for job in jobs),
-                trace=timing.key if timing else None,
-                deadline_ms=scenario.deadlines_ms[domain],
-                seen=model.card.has_seen(scenario.subject, scenario.domains[domain]),
-            )
-            cells.append(cell)
+        pairs = list(product(range(len(scenario.domains)), lineup.entrants[scenario.name]))
+        paces = [_pace(entrant, domain, traces) for domain, entrant in pairs]
+        if scenario.driven:
+            seeds = _seeds(scenario, suite.seed)
+            for (domain, entrant), pace in zip(pairs, paces, strict=True):
+                keys, drives = plan_drives(scenario.driven, domain, entrant, pace, seeds, _counting_code())
+                cells.append(_cell(scenario, domain, entrant, ()).model_copy(update=keys))
+                jobs += drives
+            continue
+        own = [_scoring(each, scenario, pairs, paces) for each in lineup.episodes[scenario.name]]
+        for index, (domain, entrant) in enumerate(pairs):
+            cells.append(_cell(scenario, domain, entrant, tuple(job.wanted[index].key for job in own)))
+        jobs += own
+    devices = {device.name: device for scenario in suite.scenarios for device in scenario.devices}
     manifest = Manifest(
         name=suite.name,
         source=suite.source,
         description=suite.description,
         seed=suite.seed if any(isinstance(scenario.source, Scenes) for scenario in suite.scenarios) else None,
-        scenarios=tuple(entries),
+        scenarios=tuple(_entry(each, lineup.entrants[each.name], suite.seed) for each in suite.scenarios),
         models=tuple(map(_model_entry, suite.models)),
+        devices=tuple(DeviceEntry(name=name, description=device.description) for name, device in devices.items()),
         gates=suite.gates,
         cells=tuple(cells),
         host=describe_host(),
+        notes=tuple(dict.fromkeys(_notes(lineup))),
         started=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
     )
-    return Plan(manifest, list(timings.values()), scorings)
+    return Plan(manifest, jobs)
 
 
-def _scoring(each: Episode, scenario: Scenario, pairs: list[tuple[int, Model]]) -> Scoring:
-    views, code = each.views(), _counting_code()
-    wanted = (Wanted(digest(views[domain], model.fingerprint, code), domain, model) for domain, model in pairs)
+def _pace(entrant: Entrant, domain: int, traces: Mapping[str, Trace]) -> Pace | None:
+    if not (key := entrant.traces[domain]):
+        return Pace()
+    return traces[key].pace(entrant.device.handling) if key in traces else None
+
+
+def _scoring(each: Episode, scenario: Scenario, pairs: list[tuple[int, Entrant]], paces: list[Pace | None]) -> Scoring:
+    views, wanted = each.views(), []
+    for (domain, entrant), pace in zip(pairs, paces, strict=True):
+        ages_s = None
+        if pace and isinstance(each, SceneEpisode):
+            ages_s = sampled_ages_s(pace, each.shots[domain].fps, each.seed, each.frame_count)
+        key = digest(views[domain], entrant.model.fingerprint, ages_s, _counting_code())
+        wanted.append(Wanted(key, domain, entrant.model, ages_s))
     return Scoring(each, scenario.classes, tuple(wanted))
 
 
-def _timing(model: Model, size: tuple[int, int]) -> Timing | None:
-    """Reference models compute nothing, so are not timed. Another computer times the rest again."""
-    key = digest(model.fingerprint, size, describe_host(), platform.node())
-    return Timing(key, model, size) if model.weights else None
+def _cell(scenario: Scenario, domain: int, entrant: Entrant, records: tuple[str, ...]) -> Cell:
+    return Cell(
+        scenario=scenario.name,
+        domain=scenario.domains[domain],
+        model=entrant.model.name,
+        device=entrant.device.name,
+        records=records,
+        trace=entrant.traces[domain],
+        deadline_ms=scenario.deadlines_ms[domain],
+        seen=entrant.model.card.has_seen(scenario.subject, scenario.domains[domain]),
+        masks=entrant.model.fingerprint,
+        size=scenario.sizes[domain],
+        fps=scenario.rate_fps(domain),
+        handling=entrant.device.handling,
+        beside=entrant.beside[domain],
+    )
 
 
-def _entry(scenario: Scenario, models: list[Model]) -> ScenarioEntry:
+def _entry(scenario: Scenario, entrants: list[Entrant], seed: int) -> ScenarioEntry:
     return ScenarioEntry(
         name=scenario.name,
         about=scenario.about,
         classes=scenario.classes,
         domains=scenario.domains,
-        matchings={model.name: scenario.matching(model) for model in models},
+        matchings={each.model.name: scenario.matching(each.model) for each in entrants},
         notes=scenario.source.notes if isinstance(scenario.source, Dataset) else (),
         is_world=isinstance(scenario.source, Scenes),
+        task=scenario.driven.missions[0].task.name if scenario.driven else None,
+        seeds=tuple(_seeds(scenario, seed)),
     )
+
+
+def _seeds(scenario: Scenario, seed: int) -> list[int]:
+    return scene_seeds(seed, scenario.source.count) if isinstance(scenario.source, Scenes) else []
 
 
 def _model_entry(model: Model) -> ModelEntry:
@@ -96,6 +128,15 @@ def _model_entry(model: Model) -> ModelEntry:
         runtime=model.runtime,
         fingerprint=model.fingerprint,
     )
+
+
+def _notes(lineup: Lineup) -> Iterator[str]:
+    """Which precision the masks have, where that is not plain."""
+    for model, device, *_ in (each for entrants in lineup.entrants.values() for each in entrants):
+        if model.is_onnx and device.precision not in (None, "fp32"):
+            masks = f"computed here in {device.applied}" if device.applied else "computed here in fp32"
+            hint = "" if device.applied else "; apply_precision=true scores what that precision costs"
+            yield f"{device.name}: Times are for {device.precision}, and masks are {masks}{hint}."
 
 
 @cache

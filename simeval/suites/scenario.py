@@ -1,18 +1,20 @@
 """A scenario with its world or its data set found: where the frames come from, and how they are scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from simeval import catalog
 from simeval.datasets.dataset import Dataset, open_picture
 from simeval.datasets.formats import open_dataset
+from simeval.devices.device import Device, load_devices
 from simeval.errors import Origin, suggest
 from simeval.metrics.matching import Groups, Matching, match_classes
 from simeval.models.model import Model
 from simeval.settings import validate
-from simeval.suites.tables import DataTable, WorldTable
+from simeval.suites.tables import DataTable, TaskTable, WorldTable
 
 if TYPE_CHECKING:
+    from simeval.navigation.mission import Mission
     from simeval.shot import Shot
 
 
@@ -24,6 +26,15 @@ class Scenes:
     count: int
     frames: int
     every_s: float
+
+
+@dataclass(frozen=True)
+class Driven:
+    """A mission for each domain, and in `faster` the same at other speeds. With `blame`, control runs are made."""
+
+    missions: tuple["Mission", ...]
+    faster: tuple[tuple["Mission", ...], ...]
+    blame: bool
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,12 @@ class Scenario:
     sizes: tuple[tuple[int, int], ...]
     deadlines_ms: tuple[float | None, ...]
     merge: Groups
+    devices: tuple[Device, ...]
+    driven: Driven | None = None
+
+    def rate_fps(self, domain: int) -> float | None:
+        """The camera's. Photographs have none."""
+        return self.source.shots[domain].fps if isinstance(self.source, Scenes) else None
 
     def matching(self, model: Model) -> Matching:
         return match_classes(self.classes, model.classes(self.classes), self.merge, model.card.covers)
@@ -52,6 +69,8 @@ def load_scenario(table: dict[str, Any], origin: Origin, allow_code: bool = Fals
         raise origin.error('needs either world = "NAME" or data = "FOLDER"; give one of the two')
     if "data" in table:
         scenario = _of_data(validate(DataTable, table, origin), origin)
+    elif "task" in table:
+        scenario = _of_task(validate(TaskTable, table, origin), origin, allow_code)
     else:
         scenario = _of_world(validate(WorldTable, table, origin), origin, allow_code)
     for group, members in scenario.merge.items():
@@ -82,6 +101,29 @@ def _of_world(table: WorldTable, origin: Origin, allow_code: bool) -> Scenario:
         sizes=tuple(shot.size for shot in shots),
         deadlines_ms=tuple(table.deadline_ms or 1000 / shot.fps for shot in shots),
         merge=table.merge,
+        devices=load_devices(table.devices, origin),
+    )
+
+
+def _of_task(table: TaskTable, origin: Origin, allow_code: bool) -> Scenario:
+    from simeval.navigation.mission import MissionTable, plan_mission
+
+    scenario = _of_world(table, origin, allow_code)
+    assert isinstance(scenario.source, Scenes)
+    keys = table.model_dump(include=set(MissionTable.model_fields), exclude_unset=True)
+    missions = tuple(plan_mission(keys, shot, origin, allow_code) for shot in scenario.source.shots)
+    first = missions[0]
+    speeds_mps = sorted({*table.speeds_mps} - {first.speed_mps})
+    faster = tuple(tuple(each.at_speed(speed, origin.at("speeds_mps")) for speed in speeds_mps) for each in missions)
+    (width, height), fps = first.shot.size, first.shot.fps
+    return replace(
+        scenario,
+        name=table.name or first.task.name,
+        about=(
+            f"Task {first.task.name} in world {first.shot.world_name}, at {first.speed_mps:g} m/s, with the controller "
+            f"{first.controller_name}. Scenes: {table.scenes}. Camera: {width}x{height} at {fps:g} frames a second."
+        ),
+        driven=Driven(missions, faster, table.blame),
     )
 
 
@@ -102,4 +144,5 @@ def _of_data(table: DataTable, origin: Origin) -> Scenario:
         sizes=(size,),
         deadlines_ms=(table.deadline_ms,),
         merge=table.merge,
+        devices=load_devices(table.devices, origin),
     )

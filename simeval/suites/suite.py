@@ -1,16 +1,18 @@
 """A suite with everything in it found, and checked against everything else."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from simeval import catalog
-from simeval.devices.host import HOST
+from simeval.devices.device import DeviceEntry, load_devices
+from simeval.devices.times import no_trace
 from simeval.errors import Origin, suggest
-from simeval.gates import Gate, domain_names
+from simeval.gates import Gate, aliases
 from simeval.models.model import Model, load_model
 from simeval.names import repeated
+from simeval.navigation.perception import perceive_with
 from simeval.settings import read_toml, validate
 from simeval.suites.scenario import Scenario, Scenes, load_scenario
 from simeval.suites.tables import SuiteTable
@@ -36,7 +38,7 @@ class Overrides:
     """What the command line or a Python call puts in place of the file's own values. Its paths are not the file's."""
 
     models: Sequence[str | Path] = ()
-    devices: Sequence[str] = ()
+    devices: Sequence[DeviceEntry] = ()
     seed: int | None = None
     allow_code: bool = False
 
@@ -45,20 +47,29 @@ def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
     path = catalog.locate("suite", name_or_path, Origin(key="suite"))
     origin = Origin(path)
     table = validate(SuiteTable, read_toml(path), origin)
-    _check_devices(overrides.devices or table.devices, (Origin() if overrides.devices else origin).at("devices"))
     seed = table.seed if overrides.seed is None else overrides.seed
     if not isinstance(seed, int) or seed < 0:
         raise Origin(key="seed").error(f"is {seed!r}; give a whole number, 0 or more")
-    scenarios = tuple(
-        load_scenario(scenario, origin.at("scenario", index), overrides.allow_code)
+    devices = load_devices(overrides.devices or table.devices, Origin() if overrides.devices else origin)
+    without: dict[str, Any] = {"devices": []} if overrides.devices else {}
+    loaded = (
+        load_scenario(scenario | without, origin.at("scenario", index), overrides.allow_code)
         for index, scenario in enumerate(table.scenario)
     )
+    scenarios = tuple(replace(each, devices=each.devices or devices) for each in loaded)
     if twice := repeated(scenario.name for scenario in scenarios):
         raise origin.error(f"has two scenarios called {twice!r}; give each a name of its own")
     models = _load_models(overrides.models or table.models, scenarios, Origin() if overrides.models else origin)
-    views = sum(each.source.count * len(each.domains) for each in scenarios if isinstance(each.source, Scenes))
+    _check_traces(scenarios, models)
+    views = sum(
+        each.source.count * len(each.domains) * len(each.devices)
+        for each in scenarios
+        if isinstance(each.source, Scenes)
+    )
     if views * len(models) > MAX_RECORDS:
-        raise origin.error(f"asks for over {MAX_RECORDS:,} records (scenes x domains x models); split the suite")
+        raise origin.error(
+            f"asks for over {MAX_RECORDS:,} records (scenes x domains x models x devices); split the suite"
+        )
     for index, gate in enumerate(table.gate):
         _check_gate(gate, scenarios, models, origin.at("gate", index))
     source = "" if path in catalog.built_in("suite").values() else str(path.resolve())
@@ -69,13 +80,17 @@ def suite_of_data(table: dict[str, Any], models: Sequence[str | Path]) -> Suite:
     """The suite whose one scenario is the data set that `table` describes."""
     scenario = load_scenario(table, Origin())
     source = str(catalog.user_path(table["data"], Origin()).resolve())
-    return Suite(f"score-{scenario.name}", source, "", 0, (scenario,), _load_models(models, [scenario], Origin()), ())
+    loaded = _load_models(models, [scenario], Origin())
+    _check_traces([scenario], loaded)
+    return Suite(f"score-{scenario.name}", source, "", 0, (scenario,), loaded, ())
 
 
-def _check_devices(devices: Sequence[str], origin: Origin) -> None:
-    for index, device in enumerate(devices):
-        if device != HOST:
-            raise origin.at(index).error(f"is {device!r}, which is not a known device; {suggest(device, [HOST])}")
+def _check_traces(scenarios: Sequence[Scenario], models: Sequence[Model]) -> None:
+    """Traces that fit nothing were surely meant to, and estimates would silently stand in for them."""
+    for device in {device.name: device for each in scenarios for device in each.devices if device.recordings}.values():
+        sizes = sorted({size for each in scenarios if device in each.devices for size in each.sizes})
+        if not any(each.fits(model, size) for each in device.recordings for model in models for size in sizes):
+            raise device.origin.error(no_trace(device, models, sizes))
 
 
 def _load_models(names: Sequence[str | Path], scenarios: Sequence[Scenario], origin: Origin) -> tuple[Model, ...]:
@@ -86,6 +101,9 @@ def _load_models(names: Sequence[str | Path], scenarios: Sequence[Scenario], ori
     if twice := repeated(model.name for model in models):
         raise origin.error(f'has two models called {twice!r}; give one another name = "..." in its model.toml')
     for index, model in enumerate(models):
+        for scenario in scenarios:
+            if scenario.driven and scenario.matching(model).meaningful:
+                scenario.driven.missions[0].check(perceive_with(model, scenario.classes), origin.at(index))
         if not any(scenario.matching(model).meaningful for scenario in scenarios):
             true = dict.fromkeys(name for scenario in scenarios for name in scenario.classes)
             raise origin.at(index).error(
@@ -106,9 +124,8 @@ def _check_gate(gate: Gate, scenarios: Sequence[Scenario], models: Sequence[Mode
     require("scenario", gate.scenario, [scenario.name for scenario in scenarios])
     require("model", gate.model, [model.name for model in models])
     chosen = [scenario for scenario in scenarios if not gate.scenario or scenario.name in gate.scenario]
-    require(
-        "domain", gate.domain, {name for each in chosen for domain in each.domains for name in domain_names(domain)}
-    )
+    require("domain", gate.domain, {name for each in chosen for domain in each.domains for name in aliases(domain)})
+    require("device", gate.device, {name for each in chosen for own in each.devices for name in aliases(own.name)})
     if gate.scored_class:
         classes = {
             name for each in chosen for model in models for name in (*each.classes, *each.matching(model).classes)

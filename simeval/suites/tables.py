@@ -10,10 +10,12 @@ from simeval.settings import Settings
 
 MAX_SCENES = 10_000
 Texts = Annotated[tuple[str, ...], BeforeValidator(listed)]
+Entries = Annotated[tuple[Any, ...], BeforeValidator(listed)]
 
 
 class ScenarioTable(Settings):
     name: Name | None = None
+    devices: Entries = ()
     deadline_ms: float | None = Field(None, gt=0, strict=True)
     merge: ClassGroups = Field(default_factory=dict)
 
@@ -23,13 +25,30 @@ class WorldTable(ScenarioTable):
 
     world: str
     settings: dict[str, Any] = Field(default_factory=dict)
-    domains: Annotated[tuple[Any, ...], BeforeValidator(listed)] = Field(("clear",), min_length=1)
+    domains: Entries = Field(("clear",), min_length=1)
     camera: dict[str, Any] = Field(default_factory=dict)
     renderer: str = "fast"
     labels: str = "filled"
     scenes: int = Field(8, ge=1, le=MAX_SCENES, strict=True)
     frames: int = Field(12, ge=1, le=100_000, strict=True)
     every_s: float = Field(2.0, gt=0, le=60, strict=True)
+
+
+class TaskTable(WorldTable):
+    """The keys from `task` to `time_limit_s` are checked where missions are planned."""
+
+    task: Any
+    controller: Any = None
+    drivable: Any = None
+    robot: Any = None
+    time_limit_s: Any = None
+    speeds_mps: tuple[Annotated[float, Field(strict=True)], ...] = Field((), max_length=20)
+    blame: bool = Field(True, strict=True)
+
+    @field_validator("frames", "every_s")
+    @classmethod
+    def _is_not_given(cls, _: Any) -> Any:
+        raise ValueError("remove it: a task runs to its end, at the camera's rate")
 
 
 class DataTable(ScenarioTable):
@@ -40,7 +59,7 @@ class DataTable(ScenarioTable):
 class SuiteTable(Settings):
     description: str = ""
     models: Texts = ()
-    devices: Texts = ("host",)
+    devices: Entries = Field(("host",), min_length=1)
     seed: int = Field(0, ge=0, strict=True)
     scenario: tuple[dict[str, Any], ...] = Field(min_length=1)
     gate: tuple[Gate, ...] = ()

@@ -5,7 +5,7 @@ import textwrap
 import tomli_w
 
 from simeval.models.card import Experience
-from simeval.reports.figures import figure, percent, pixels
+from simeval.reports.figures import figure, percent, tenths
 from simeval.training.job import Job
 from simeval.training.markdown import plain, table
 from simeval.training.summary import Summary
@@ -30,7 +30,7 @@ def network_card(name: str, job: Job, summary: Summary, command: str) -> str:
         scores += [
             ["balls found", *(percent(each.detection_rate) for each in balls)],
             ["frames with a false ball", *(percent(each.false_rate) for each in balls)],
-            ["median centre error, px", *(pixels(each.centre_error_px) for each in balls)],
+            ["median centre error, px", *(tenths(each.centre_error_px) for each in balls)],
         ]
     agreement = [
         ("{}x{}".format(*each.size), f"{each.pixels:.3%}", figure(each.least_iou)) for each in summary.agreement

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from simeval.folders import require_empty
 from simeval.metrics.balls import BallScores
 from simeval.metrics.scores import Scores
-from simeval.records.record import Stored
+from simeval.stored import Stored
 
 SUMMARY = "training.json"
 

@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from simeval.devices.latency import latency_from
+from simeval.devices.trace import Handling, Trace
 from simeval.gates import Gate
-from simeval.metrics.latency import latency_from
 from simeval.reports.results import Result
 from simeval.reports.verdict import judge
 
@@ -12,7 +13,8 @@ CLEAR = Result(
     "rows", "clear", "net", "host", 10, 1, 0, 0.7, 0.8, 0.9, None, {"road": 0.7, "water": None}, ["log"], None
 )
 FOG = replace(CLEAR, domain="fog visibility_m=30", miou=0.4)
-MATCH = replace(CLEAR, scenario="match", iou={"ball": 0.6}, latency=latency_from("measured", {"infer": [10, 40]}, 33))
+LATENCY = latency_from(Trace(stages_ms={"infer": [10, 40]}), Handling(), None, 33)
+MATCH = replace(CLEAR, scenario="match", iou={"ball": 0.6}, ball_iou=0.6, latency=LATENCY)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 import simeval
+from simeval.runner.lineup import line_up
 from simeval.runner.plan import plan_run
 from simeval.suites.suite import Overrides, load_suite
 
@@ -27,7 +28,7 @@ camera.size = [160, 120]
 
 
 def accuracy(run):
-    return [replace(result, latency=None) for result in run.results]
+    return [replace(result, latency=None, streaming_miou=None, streaming_ball_iou=None) for result in run.results]
 
 
 def test_a_seed_gives_the_same_figures_and_frames_with_one_worker_and_with_two(write_suite, tmp_path):
@@ -35,12 +36,13 @@ def test_a_seed_gives_the_same_figures_and_frames_with_one_worker_and_with_two(w
     assert (one.exit_code, len(one.results)) == (0, 10)
     assert accuracy(one) == accuracy(two)
     assert {result.miou for result in one.results if result.model == "oracle"} == {1}
-    pictures = [{path.name: path.read_bytes() for path in (run.folder / "pictures").iterdir()} for run in (one, two)]
+    pictures = [{path.read_bytes() for path in (run.folder / "pictures").iterdir()} for run in (one, two)]
     assert pictures[0] == pictures[1]
 
 
 def test_a_record_depends_on_neither_the_order_of_episodes_nor_its_company(write_suite):
-    jobs = plan_run(load_suite(write_suite(SUITE), Overrides(["lut-offroad", "lut-ball"]))).scorings
+    suite = load_suite(write_suite(SUITE), Overrides(["lut-offroad", "lut-ball"], ["odroid-xu4"]))
+    jobs = plan_run(suite, lineup := line_up(suite), lineup.known).jobs
     together = {key: record for job in jobs for key, record in job().kept.items()}
     singles = [replace(job, wanted=(wanted,)) for job in jobs for wanted in job.wanted]
     random.Random(0).shuffle(singles)
@@ -51,8 +53,9 @@ def test_a_record_depends_on_neither_the_order_of_episodes_nor_its_company(write
 def test_a_domain_that_changes_the_camera_has_its_own_timing_and_deadline(write_suite):
     domains = '["clear", "dim", { name = "small", camera = { size = [64, 48], fps = 10 } }]'
     suite = write_suite(f'[[scenario]]\nworld = "pitch"\ncamera.fps = 20\ndomains = {domains}')
-    plan = plan_run(load_suite(suite, Overrides(["lut-ball"])))
-    sizes = {timing.key: timing.size for timing in plan.timings}
+    loaded = load_suite(suite, Overrides(["lut-ball"]))
+    plan = plan_run(loaded, lineup := line_up(loaded), {})
+    sizes = {key: timing.size for key, timing in lineup.timings.items()}
     assert [(sizes[cell.trace], cell.deadline_ms) for cell in plan.manifest.cells] == [
         ((640, 480), 50),
         ((640, 480), 50),

@@ -16,7 +16,7 @@ from simeval.progress import plain_console
 from simeval.records.record import Record
 from simeval.records.store import RunFolder
 from simeval.runner.execute import execute
-from simeval.runner.plan import Plan, plan_run
+from simeval.runner.lineup import line_up
 from simeval.runner.workers import Died, Workers
 from simeval.suites.suite import suite_of_data
 
@@ -30,18 +30,24 @@ def test_a_worker_that_dies_takes_only_its_own_job_with_it():
 
 
 def test_a_model_that_kills_its_process_fails_alone(stripes, tmp_path):
-    suite = suite_of_data({"data": str(stripes)}, ["oracle", "blind"])
+    for path in stripes.glob("*/*.png"):
+        if int(path.stem) >= 8:
+            path.unlink()
+    suite = suite_of_data({"data": str(stripes), "devices": "host"}, ["oracle", "blind"])
 
     class Fatal(Model):
         def predict(self, image, labels):
             os._exit(1)
 
-    plan = plan_run(replace(suite, models=(suite.models[0], Fatal(**vars(suite.models[1])))))
-    folder = RunFolder(tmp_path / "run")
+    suite, folder = (
+        replace(suite, models=(suite.models[0], Fatal(**vars(suite.models[1])))),
+        RunFolder(tmp_path / "run"),
+    )
     with Workers(1) as workers:
-        failures = execute(Plan(plan.manifest, [], plan.scorings[:1]), folder, workers, plain_console(quiet=True))
-    oracle_key, fatal_key = plan.scorings[0].keys
-    assert {key: failure.blame for key, failure in failures.items()} == {fatal_key: "process"}
+        execute(suite, line_up(suite), folder, workers, plain_console(quiet=True))
+    manifest = folder.read_manifest()
+    [oracle_key], [fatal_key] = (cell.records for cell in manifest.cells)
+    assert {key: failure.blame for key, failure in manifest.failures.items()} == {fatal_key: "process"}
     assert np.trace(folder.read(Record, oracle_key).counts) == 8 * 48
 
 

@@ -1,0 +1,82 @@
+"""Times from a file, tied to the model and the size that they were taken with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from simeval import catalog
+from simeval.devices.trace import WHOLE, in_order
+from simeval.devices.trace_files import ProfileFile, Times, read_trace_file
+from simeval.errors import Origin
+from simeval.models.card import Side
+from simeval.models.model import Model, load_model
+from simeval.seeding import file_digest
+from simeval.settings import Settings
+
+
+class TraceTable(Settings):
+    file: str
+    model: str | None = None
+    size: tuple[Side, Side] | None = None
+    column: str | None = None
+    whole: bool = Field(False, strict=True)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`weights` is the hash in a trace of ours, whose `size` is the image's. Any other's is the network's input."""
+
+    model: str
+    weights: str | None
+    size: tuple[int, int]
+    stages_ms: Times
+    details: dict[str, str]
+
+    def __str__(self) -> str:
+        return f"{self.model} at {self.size[0]}x{self.size[1]}"
+
+    def is_of(self, model: Model) -> bool:
+        return self.weights == weights_digest(model) if self.weights else self.model == model.name
+
+    def fits(self, model: Model, image_size: tuple[int, int]) -> bool:
+        return self.is_of(model) and self.size == (image_size if self.weights else model.input_size or image_size)
+
+
+def weights_digest(model: Model) -> str:
+    """Of what the times depend on: the weights, and the size that images are brought to."""
+    return f"{file_digest(model.weights)}-{model.input_size}" if model.weights else model.name
+
+
+def own_recordings(path: Path, origin: Origin) -> list[Recording]:
+    """Those of a trace that stands for a device by itself."""
+    if not isinstance(found := read_trace_file(path), ProfileFile):
+        raise origin.error(
+            f"is {str(path)!r}, which does not say what was timed; give a device file that holds "
+            f'base = "jetson-xavier-nx" (or your board) and a [[trace]] with file = "{path.name}", model and size'
+        )
+    return _ours(found, path)
+
+
+def recordings_of(table: TraceTable, origin: Origin) -> list[Recording]:
+    if not (path := catalog.user_path(table.file, origin)).is_file():
+        raise origin.at("file").error(f"is {table.file!r}, but there is no file {path}; check the path")
+    found = read_trace_file(path, table.column)
+    if isinstance(found, ProfileFile):
+        if extra := table.model_fields_set - {"file"}:
+            raise origin.error(f"is a trace that says what was timed; remove {' and '.join(sorted(extra))}")
+        return _ours(found, path)
+    if not (table.model and table.size):
+        raise origin.error('must say what was timed; give model = "NAME" and size = [WIDTH, HEIGHT] of its input')
+    is_path = any(mark in table.model for mark in "/\\") or table.model.endswith(".toml")
+    name = load_model(table.model, origin.at("model")).name if is_path else table.model
+    if table.whole:
+        found = {WHOLE: [sum(run) for run in zip(*found.values(), strict=True)]}
+    return [Recording(name, None, table.size, in_order(found), {"trace": path.name})]
+
+
+def _ours(file: ProfileFile, path: Path) -> list[Recording]:
+    return [
+        Recording(file.model, file.weights, run.size, in_order(run.stages_ms), {"trace": path.name, **run.details})
+        for run in file.runs
+    ]

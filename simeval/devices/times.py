@@ -1,0 +1,90 @@
+"""A model's times on a device that is not at hand: replayed from its traces, or estimated."""
+
+from collections.abc import Sequence
+
+from simeval.devices.device import Device
+from simeval.devices.estimator import Estimate, Workload, estimate
+from simeval.devices.recording import Recording
+from simeval.devices.trace import WHOLE, Trace, in_order
+from simeval.models.model import Model
+from simeval.runtimes.pipeline import ModelError
+
+_NEEDED = ("preprocess", "infer", "postprocess")
+
+
+def known_trace(device: Device, model: Model, size: tuple[int, int]) -> Trace | None:
+    """For images of `size`. None where it has to be measured, or where nothing takes any time."""
+    recording = next((each for each in device.recordings if each.fits(model, size)), None)
+    if recording:
+        return _replayed(recording, device, model, size)
+    if not model.weights:
+        return Trace(source="given", stages_ms={}) if device.handling.camera_delay_ms else None
+    if device.execution:
+        return None
+    if not device.profile:
+        raise device.origin.error(no_trace(device, [model], [size]))
+    found = _estimate(device, model, size)
+    return Trace(
+        source="estimated",
+        stages_ms=in_order({stage: [round(ms, 4)] for stage, ms in found.stages_ms.items()}),
+        estimated=tuple(found.stages_ms),
+        band=found.band,
+        unknown_operators=found.unknown_operators,
+        outside_range=found.outside_range,
+        details={"precision": str(device.precision)} if model.card.kind == "onnx" else {},
+    )
+
+
+def no_trace(device: Device, models: Sequence[Model], sizes: Sequence[tuple[int, int]]) -> str:
+    """What is wrong with a device none of whose traces fits."""
+    held = ", ".join(
+        f"{each}{' (with other weights)' * any(each.model == model.name and not each.is_of(model) for model in models)}"
+        for each in device.recordings
+    )
+    wanted = dict.fromkeys(
+        "{} at {}x{}".format(model.name, *size) + " (an input of {}x{})".format(*model.input_size or size) * fixed
+        for model in models
+        for size in sizes
+        for fixed in [model.input_size not in (None, size)]
+    )
+    return f"has traces of {held}, but none of {' or '.join(wanted)}; time that, or mend the trace's model or size"
+
+
+def workload_of(model: Model, size: tuple[int, int]) -> Workload:
+    graph = None if model.card.kind == "lookup" else model.weights
+    return Workload(graph, model.input_size, size, model.card.output.name)
+
+
+def _replayed(recording: Recording, device: Device, model: Model, size: tuple[int, int]) -> Trace:
+    stages_ms = recording.stages_ms
+    lacking = [stage for stage in _NEEDED if stage not in stages_ms]
+    if WHOLE in stages_ms or not lacking or not model.weights:
+        return Trace(source="replayed", stages_ms=stages_ms, details=recording.details)
+    if not device.profile:
+        raise device.origin.error(
+            f"has a trace of {recording} that lacks {' and '.join(lacking)}; give the device a base, such as "
+            '"jetson-xavier-nx", to estimate them from, or say whole = true if the times run from image to mask'
+        )
+    found = _estimate(device, model, size)
+    runs = len(stages_ms["infer"])
+    added = {stage: [round(ms, 4)] * runs for stage, ms in found.stages_ms.items() if stage not in stages_ms}
+    return Trace(
+        source="replayed",
+        stages_ms=in_order(stages_ms | added),
+        estimated=tuple(added),
+        band=found.band,
+        details=recording.details,
+    )
+
+
+def _estimate(device: Device, model: Model, size: tuple[int, int]) -> Estimate:
+    assert device.profile and model.weights
+    if not (model.is_onnx or model.card.kind == "lookup"):
+        raise device.origin.error(
+            f"is {device.name!r}, which estimates from an ONNX graph, and {model.name} has none; give the ONNX file "
+            "as the model, a whole trace of it, or a board's address"
+        )
+    try:
+        return estimate(device.profile, workload_of(model, size), device.precision)
+    except ModelError as error:
+        raise device.origin.error(f"is {device.name!r}, on which {model.name} cannot be estimated: {error}") from None

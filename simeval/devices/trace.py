@@ -1,0 +1,55 @@
+"""A model's times on a device, and where they came from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from simeval.clock import Pace
+from simeval.stored import Stored
+
+# "given" is for a model that computes nothing, behind a camera delay that the user gave.
+Source = Literal["measured", "replayed", "estimated", "given"]
+STAGES = ("preprocess", "transfer", "infer", "postprocess")
+WHOLE = "total"  # the one stage of a trace that did not time them apart
+
+
+class Handling(Stored):
+    """What else happens on the robot: `load` multiplies every time, and the rest are those of a `Pace`."""
+
+    load: float = 1.0
+    camera_delay_ms: float = 0.0
+    queue: int = 0
+
+
+class Trace(Stored):
+    """The time of each stage in each run of one model, on one device and at one image size.
+
+    The stages in `estimated` were not timed, and `band` holds the factors that they may be out by. `details` names
+    the computer, the runtime, the precision and the power mode, as far as they are known.
+    """
+
+    format: Literal[1] = 1
+    source: Source = "measured"
+    stages_ms: dict[str, list[float]]
+    estimated: tuple[str, ...] = ()
+    band: tuple[float, float] = (1.0, 1.0)
+    unknown_operators: tuple[str, ...] = ()
+    outside_range: tuple[str, ...] = ()
+    details: dict[str, str] = Field(default_factory=dict)
+
+    def loaded(self, handling: Handling, factor: float = 1.0) -> dict[str, np.ndarray]:
+        """Each stage's times under the load, with the estimated ones multiplied by `factor`."""
+        return {
+            stage: np.multiply(times, handling.load * (factor if stage in self.estimated else 1))
+            for stage, times in self.stages_ms.items()
+        }
+
+    def pace(self, handling: Handling, factor: float = 1.0) -> Pace:
+        work_ms = sum(self.loaded(handling, factor).values(), np.zeros(1))
+        return Pace(tuple(work_ms.round(6).tolist()), handling.camera_delay_ms, handling.queue)
+
+
+def in_order(stages_ms: Mapping[str, Sequence[float]]) -> dict[str, list[float]]:
+    return {stage: list(stages_ms[stage]) for stage in (*STAGES, WHOLE) if stage in stages_ms}

@@ -1,0 +1,46 @@
+"""The last seconds of a drive, as the robot saw them."""
+
+import io
+from collections import deque
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from simeval.episode.examples import shrink
+from simeval.labels import class_colour
+
+_LENGTH_S, _EVERY_S, _LONGER_SIDE, _LAST_HELD_MS = 4.0, 0.19, 240, 1200
+
+
+class Clip:
+    """The image beside its mask. A model that takes no image has the mask alone."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self._palette = np.zeros((256, 3), np.uint8)
+        self._palette[: len(classes)] = [class_colour(name) for name in classes]
+        self._frames: deque[tuple[float, np.ndarray | None, np.ndarray]] = deque()
+
+    def add(self, time_s: float, image: np.ndarray | None, mask: np.ndarray) -> None:
+        if self._frames and time_s - self._frames[-1][0] < _EVERY_S:
+            return
+        self._frames.append((time_s, image, mask))
+        while time_s - self._frames[0][0] > _LENGTH_S:
+            self._frames.popleft()
+
+    def webp(self) -> bytes | None:
+        """An animation at the drive's own speed. None if the controller looked at nothing."""
+        if not self._frames:
+            return None
+        pictures = []
+        for _, image, mask in self._frames:
+            halves = [] if image is None else [shrink(image, cv2.INTER_AREA, _LONGER_SIDE)]
+            halves.append(self._palette[shrink(mask, cv2.INTER_NEAREST_EXACT, _LONGER_SIDE)])
+            pictures.append(Image.fromarray(np.hstack(halves)))
+        held_ms = [*(np.diff([each[0] for each in self._frames]) * 1000).round().astype(int).tolist(), _LAST_HELD_MS]
+        file = io.BytesIO()
+        pictures[0].save(
+            file, "webp", save_all=True, append_images=pictures[1:], duration=held_ms, quality=30, method=2
+        )
+        return file.getvalue()

@@ -1,0 +1,75 @@
+"""A worker's job: one drive through one scene, steered by one model's masks at one pace."""
+
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from simeval.clock import Pace
+from simeval.episode.clip import Clip
+from simeval.episode.outcome import Outcome, failure_of
+from simeval.episode.sources import LabelledFrame
+from simeval.episode.tally import Tally
+from simeval.models.model import Model
+from simeval.navigation.mission import Mission
+from simeval.navigation.perception import perceive_with
+from simeval.navigation.plugged import ControllerError
+from simeval.records.record import Blame
+
+
+@dataclass(frozen=True)
+class Driving:
+    """With `live`, a board's own time for each frame drives the clock, in place of the pace's."""
+
+    key: str
+    mission: Mission
+    seed: int
+    model: Model
+    pace: Pace
+    live: bool
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.key]
+
+    @property
+    def board(self) -> str | None:
+        return self.model.execution.address
+
+    @property
+    def cost(self) -> int:
+        return 200 if self.model.weights else 20
+
+    def only(self, keys: Collection[str]) -> Self:
+        return self
+
+    def split(self, by: Callable[[Model], Hashable]) -> list[Self]:
+        return [self]
+
+    def __call__(self) -> Outcome:
+        from simeval.navigation.trip import Taken, drive  # the engines load only in processes that render
+
+        classes = self.mission.shot.classes
+        tally, clip = Tally(self.model, classes, {self.key: None}), Clip(self.model.classes(classes))
+        blame: Blame = "simulator"
+
+        def segment(image: np.ndarray | None, labels: np.ndarray) -> tuple[np.ndarray, float | None]:
+            nonlocal blame
+            blame = "model"
+            # A reference model reads only the image's size.
+            seen = tally.add(LabelledFrame(0, "", labels if image is None else image, labels))
+            blame = "simulator"
+            return seen.mask, sum(seen.stages_ms.values()) if self.live and seen.stages_ms else None
+
+        def film(taken: Taken) -> None:
+            clip.add(taken.captured_s, taken.image() if perception.needs_image else None, taken.mask)
+
+        perception = replace(perceive_with(self.model, classes), segment=segment)
+        try:
+            journey = drive(self.mission, self.seed, perception, self.pace, film)
+        except Exception as error:
+            failure = failure_of(error, "controller" if isinstance(error, ControllerError) else blame)
+            return Outcome(failures={self.key: failure})
+        pictures = {} if journey.success or not (film_webp := clip.webp()) else {f"{self.key}.webp": film_webp}
+        return Outcome({self.key: tally.record(self.key, journey=journey)}, pictures)

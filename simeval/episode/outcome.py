@@ -1,0 +1,25 @@
+"""What a worker sends back. It writes nothing itself."""
+
+from dataclasses import dataclass, field
+
+from simeval.devices.trace import Trace
+from simeval.errors import InputError
+from simeval.models.model import BoardError
+from simeval.records.record import Blame, Failure, Record
+from simeval.runtimes.pipeline import ModelError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each key of a job ends up in `kept` or in `failures`. `pictures` goes by file name."""
+
+    kept: dict[str, Record | Trace] = field(default_factory=dict)
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
+
+
+def failure_of(error: Exception, blame: Blame) -> Failure:
+    """Our own errors are written to be read; any other needs its type."""
+    is_ours = isinstance(error, InputError | ModelError | BoardError)
+    message = str(error) if is_ours else f"{type(error).__name__}: {error}".strip()
+    return Failure(blame="device" if isinstance(error, BoardError) else blame, message=message)

@@ -1,0 +1,82 @@
+"""The running counts of one model's masks over one run of frames."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from simeval.episode.examples import small_image, small_mask
+from simeval.episode.outcome import Outcome
+from simeval.episode.sources import LabelledFrame, Later
+from simeval.metrics.balls import Sighting, sighting
+from simeval.metrics.counts import confusion
+from simeval.metrics.scores import BALL
+from simeval.models.model import Model, Seen
+from simeval.navigation.journey import Journey
+from simeval.records.record import Example, Record
+
+# The age of each frame's mask when it is scored again, or None where there is no clock.
+AgesS = tuple[float, ...] | None
+
+
+class Tally:
+    """Devices that share the model's masks differ only in `ages_s`, which goes by the key of each one's record."""
+
+    def __init__(self, model: Model, classes: tuple[str, ...], ages_s: dict[str, AgesS]) -> None:
+        self._model, self._classes, self._own_classes, self.ages_s = model, classes, model.classes(classes), ages_s
+        self._counts = np.zeros((len(classes), len(self._own_classes)), np.int64)
+        self._streaming = {key: np.zeros_like(self._counts) for key, ages in ages_s.items() if ages}
+        self._ageing: dict[tuple[int, float], np.ndarray] = {}
+        self._sightings: list[Sighting] = []
+        self._stages_ms: dict[str, list[float]] = defaultdict(list)
+        self._frames = 0
+        self._best: tuple[float, LabelledFrame, np.ndarray] | None = None
+
+    @property
+    def wanted_ages(self) -> Iterable[tuple[int, float]]:
+        return (each for ages in self.ages_s.values() for each in enumerate(ages or ()))
+
+    def add(self, frame: LabelledFrame, appeal: float = 0.0) -> Seen:
+        """The frame of greatest `appeal` becomes the example."""
+        if not self._frames:
+            self._watcher = self._model.watcher()
+        mask = (seen := self._watcher(frame.image, frame.labels)).mask
+        self._counts += confusion(frame.labels, mask, *self._counts.shape)
+        if BALL in self._classes and BALL in self._own_classes:
+            self._sightings.append(sighting(frame.labels, self._classes, mask, self._own_classes, seen.effort))
+        for stage, ms in (seen.stages_ms or {}).items():
+            self._stages_ms[stage].append(ms)
+        self._ageing.update(((self._frames, ages[self._frames]), mask) for ages in self.ages_s.values() if ages)
+        self._frames += 1
+        if self._best is None or appeal > self._best[0]:
+            self._best = appeal, frame, mask
+        return seen
+
+    def add_later(self, later: Later) -> None:
+        if (mask := self._ageing.pop((later.frame, later.age_s), None)) is not None:
+            counts = confusion(later.labels, mask, *self._counts.shape)
+            for key, ages in self.ages_s.items():
+                if ages and ages[later.frame] == later.age_s:
+                    self._streaming[key] += counts
+
+    def finish(self, view: str, outcome: Outcome) -> None:
+        assert self._best
+        appeal, frame, mask = self._best
+        if f"{view}.jpg" not in outcome.pictures:
+            outcome.pictures[f"{view}.jpg"] = small_image(frame.image)
+            outcome.pictures[f"{view}.png"] = small_mask(frame.labels, self._classes)
+        picture = small_mask(mask, self._own_classes)
+        for key in self.ages_s:
+            outcome.pictures[f"{key}.png"] = picture
+            outcome.kept[key] = self.record(key, Example(view=view, caption=frame.caption, interest=appeal))
+
+    def record(self, key: str, example: Example | None = None, journey: Journey | None = None) -> Record:
+        return Record(
+            frames=self._frames,
+            counts=self._counts.tolist(),
+            example=example,
+            sightings=tuple(self._sightings),
+            streaming_counts=self._streaming[key].tolist() if key in self._streaming else None,
+            stages_ms=self._stages_ms,
+            journey=journey,
+        )

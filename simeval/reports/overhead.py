@@ -1,0 +1,69 @@
+"""Each drive from above, and the clips of its failures, laid out for the page."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from simeval.navigation.journey import Journey, Plan, Point
+from simeval.records.store import RunFolder
+from simeval.reports.navigation import causes_of
+from simeval.reports.results import Row
+
+_MARGIN_M, _CLIP_BYTES, _MOST_POINTS = 1.2, 7_000_000, 60
+
+
+class Drive(NamedTuple):
+    """`plan` numbers its scene's drawing. `clip` names its file, and `webp` holds it if the page has room."""
+
+    seed: int
+    journey: Journey
+    plan: int
+    box: str
+    causes: tuple[str, ...]
+    clip: str | None
+    webp: bytes | None
+
+
+@dataclass
+class Overhead:
+    """Each scene is drawn once for the page, however many drives cross it, and rows share the room for clips."""
+
+    folder: RunFolder
+    rows_with_failures: int
+    plans: dict[Plan, int] = field(default_factory=dict)
+
+    def drives(self, row: Row, seeds: tuple[int, ...]) -> list[Drive]:
+        """Failures first."""
+        controls = {name: row.journeys(keys) for name, keys in row.cell.controls.items()}
+        drives, room = [], _CLIP_BYTES / max(1, self.rows_with_failures)
+        for scene, (key, journey) in enumerate(zip(row.cell.records, row.journeys(row.cell.records), strict=True)):
+            if not journey:
+                continue
+            webp = None if journey.success else self.folder.picture(f"{key}.webp")
+            room -= len(webp or b"")
+            drives.append(
+                Drive(
+                    seed=seeds[scene],
+                    journey=journey,
+                    plan=self.plans.setdefault(journey.plan, len(self.plans)),
+                    box=_view_box(journey),
+                    causes=() if journey.success else causes_of(scene, controls),
+                    clip=f"pictures/{key}.webp" if webp else None,
+                    webp=webp if room >= 0 else None,
+                )
+            )
+        return sorted(drives, key=lambda each: each.journey.success)
+
+
+def svg_points(points: tuple[Point, ...], thin: bool = False) -> str:
+    """SVG's y runs down the page."""
+    step = -(-len(points) // _MOST_POINTS) if thin and points else 1
+    kept = (*points[:-1:step], *points[-1:])
+    return " ".join(f"{x:.2f},{-y:.2f}" for x, y in kept)
+
+
+def _view_box(journey: Journey) -> str:
+    points = np.array([*journey.path, *journey.ball_path, *journey.plan.route, journey.plan.goal]) * (1, -1)
+    low, high = points.min(0) - _MARGIN_M, points.max(0) + _MARGIN_M
+    return " ".join(f"{value:.1f}" for value in (*low, *(high - low)))
