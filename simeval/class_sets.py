@@ -92,7 +92,7 @@ _CITYSCAPES = _set(
 )
 _CITYSCAPES_IDS = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
 _CITYSCAPES_UNSCORED = "000000 6f4a00 510051 faaaa0 e6968c b4a5b4 966464 96785a 00005a 00006e"
-_CITYSCAPES.colours.update({(r, g, b): "void" for r, g, b in map(bytes.fromhex, _CITYSCAPES_UNSCORED.split())})
+_CITYSCAPES.colours.update(dict.fromkeys(map(bytes.fromhex, _CITYSCAPES_UNSCORED.split()), "void"))
 
 _ADE20K = _set(
     """wall, building, sky, floor, tree, ceiling, road, bed, windowpane, grass, cabinet, sidewalk, person, earth, door,

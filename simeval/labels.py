@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Sequence
 
 VOID = 255
+BACKGROUND = "background"
 OFFROAD = ("road", "grass", "tree", "high_vegetation", "obstacle", "building", "log", "sky", "rock", "water")
 PITCH = ("background", "field", "line", "ball", "goalpost", "robot")
 

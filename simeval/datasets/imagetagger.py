@@ -1,29 +1,30 @@
 """Ball boxes from the Bit-Bots ImageTagger, in a text file beside the images. Each is filled with an ellipse."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from simeval.datasets.dataset import IMAGE_SUFFIXES, Dataset, Sample, require_size
+from simeval.datasets.class_table import ClassTable, table_of_names
+from simeval.datasets.dataset import Reading, Sample
+from simeval.datasets.documents import MAX_TEXT_BYTES, peek
+from simeval.datasets.faults import not_scored, require_none
+from simeval.datasets.files import IMAGE_SUFFIXES, Files
+from simeval.datasets.pairing import ImageFinder
+from simeval.datasets.pictures import Size
+from simeval.datasets.shapes import Drawing, Shape, declared_size, numbers
 from simeval.errors import InputError
-from simeval.seeding import digest
+from simeval.labels import BACKGROUND
 from simeval.settings import read_text
 
-CLASSES = ("background", "ball")
 LAYOUT = "an ImageTagger export (.txt) beside its images"
-MAX_EXPORT_BYTES = 100_000_000
 
 _CORNERS = ("x1", "y1", "x2", "y2")
 _USUAL_FIELDS = "annotation_type|filename|img_width|img_height|x1|y1|x2|y2|center_x|center_y|width|height"
 _FORMAT = re.compile(r'\[format: *"?(?:label::)?([^"\]]*)')
 _MARKS = re.compile(rb'label::|\| *not[ _]in[ _]image|\|\{ *"x1"')
 _CORNER = re.compile(r'"([xy][12])" *: *"?([^",}]*)')
-
-Box = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -33,59 +34,39 @@ class Annotation:
     place: str
     kind: str
     file: str
-    box: Box | None = None
-    size: tuple[int, int] | None = None
+    box: tuple[float, ...] | None = None
+    size: Size | None = None
 
 
-@dataclass(frozen=True)
-class BallBoxes:
-    annotations: tuple[Annotation, ...]
-
-    def draw(self, size: tuple[int, int]) -> np.ndarray:
-        """A pixel is ball when its centre lies in a box's ellipse. A box outweighs a "not in image" of its frame."""
-        labels = np.zeros(size[::-1], np.uint8)
-        for annotation in self.annotations:
-            require_size(annotation.place, annotation.size or size, size)
-            if annotation.box:
-                x1, y1, x2, y2 = annotation.box
-                across = ((2 * np.arange(size[0]) + 1 - x1 - x2) / (x2 - x1)) ** 2
-                down = ((2 * np.arange(size[1]) + 1 - y1 - y2) / (y2 - y1)) ** 2
-                labels[down <= 1] |= down[down <= 1, np.newaxis] + across <= 1
-        return labels
-
-    def fingerprint(self) -> str:
-        return digest([(annotation.box, annotation.size) for annotation in self.annotations])
+def recognise(files: Files) -> bool:
+    return any(_exports(files))
 
 
-def recognise(files: Sequence[Path]) -> bool:
-    return any(map(_is_export, files))
-
-
-def read(files: Sequence[Path]) -> Dataset:
-    exports = list(filter(_is_export, files))
-    balls, others = defaultdict(list), Counter[str]()
-    for export in exports:
+def read(files: Files, table: ClassTable | None) -> Reading:
+    """A frame with no line is unlabelled, not empty. A box outweighs a "not in image" of its frame."""
+    if table:
+        raise InputError(f"{files.root}: is read for its balls alone, so it takes no class table; leave out classes")
+    balls, others, absent = defaultdict(list), [], {}
+    for export in _exports(files):
+        # Frames of different sets have the same names, so only those under the export's own folder are its.
+        finder = ImageFinder(Files(files.root, tuple(path for path in files.images if export.parent in path.parents)))
         for annotation in parse(export):
-            if annotation.kind == "ball":
-                balls[export.parent / annotation.file].append(annotation)
+            if annotation.kind != "ball":
+                others.append(annotation.kind)
+            elif image := finder.named(annotation.file, export):
+                balls[image].append(annotation)
             else:
-                others[annotation.kind] += 1
-    images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
-    samples = tuple(Sample(image, BallBoxes(tuple(balls[image]))) for image in images if image in balls)
-    if not samples:
-        raise InputError(f"{exports[0]}: has no ball annotation for any image beside it; put it in its images' folder")
-    left_out = {
-        "annotated frames that are not on disk": len(balls) - len(samples),
-        "images with no ball annotation": len(images) - len(samples),
-        f"annotations of other types than ball, such as {next(iter(others), '')}": others.total(),
-    }
-    notes = tuple(f"Not scored: {what} ({count:,})." for what, count in left_out.items() if count)
-    return Dataset("imagetagger", CLASSES, samples, notes=notes)
+                absent[export.parent / annotation.file] = None
+    samples = tuple(Sample(image, _drawing(balls[image])) for image in files.images if image in balls)
+    notes = not_scored("annotated images that are not on disk", list(absent))
+    notes += not_scored("annotations of other types than ball", others)
+    return Reading(table_of_names("ImageTagger's classes", (BACKGROUND, "ball")), samples, notes)
 
 
-def parse(export: Path) -> Iterator[Annotation]:
+def parse(export: Path) -> list[Annotation]:
     fields, in_header = _USUAL_FIELDS.split("|"), True
-    for number, line in enumerate(map(str.strip, read_text(export, MAX_EXPORT_BYTES).splitlines()), start=1):
+    annotations, broken = [], []
+    for number, line in enumerate(map(str.strip, read_text(export, MAX_TEXT_BYTES).splitlines()), start=1):
         if declared := _FORMAT.match(line):
             fields = [field.strip() for field in declared[1].split("|")]
         is_title = in_header and "|" not in line
@@ -93,12 +74,20 @@ def parse(export: Path) -> Iterator[Annotation]:
             continue
         in_header = False
         try:
-            yield _annotation(f"{export}, line {number}", line, fields)
+            annotations.append(_annotation(f"{export}, line {number}", line, fields))
         except (ValueError, KeyError):
-            raise InputError(
-                f"{export}, line {number}: cannot read {line!r:.100}; give label::{'|'.join(fields)} "
-                "with x1, y1, x2 and y2 the corners of a box in pixels, or ball|FILE|not_in_image"
-            ) from None
+            broken.append(f"{export}, line {number} ({line!r:.100})")
+    fix = f"give label::{'|'.join(fields)} with the corners of a box in pixels, or ball|FILE|not_in_image"
+    require_none(broken, "cannot be read", fix)
+    return annotations
+
+
+def _drawing(annotations: Sequence[Annotation]) -> Drawing:
+    sized = [each for each in annotations if each.size] or annotations
+    others = [each.place for each in sized if each.size != sized[0].size]
+    require_none(others, f"gives its image another size than {sized[0].place}", "keep the lines for the image's size")
+    shapes = tuple(Shape(1, "ellipse", each.box) for each in annotations if each.box)
+    return Drawing(sized[0].place, shapes, size=sized[0].size)
 
 
 def _annotation(place: str, line: str, fields: Sequence[str]) -> Annotation:
@@ -114,15 +103,12 @@ def _annotation(place: str, line: str, fields: Sequence[str]) -> Annotation:
         file, kind = values["filename"], values["annotation_type"]
     if absent or kind.lower() != "ball":
         return Annotation(place, kind.lower(), file)
-    x1, y1, x2, y2 = box = tuple(float(values[corner]) for corner in _CORNERS)
-    if not np.isfinite(box).all() or x1 == x2 or y1 == y2 or (len(cells) != len(fields) and "filename" in values):
+    x1, y1, x2, y2 = box = numbers(values[corner] for corner in _CORNERS)
+    if x1 == x2 or y1 == y2 or (len(cells) != len(fields) and "filename" in values):
         raise ValueError(line)
-    size = (int(values["img_width"]), int(values["img_height"])) if "img_width" in values else None
+    size = declared_size(values.get("img_width"), values.get("img_height"))
     return Annotation(place, "ball", file, box, size)
 
 
-def _is_export(path: Path) -> bool:
-    if path.suffix.lower() != ".txt":
-        return False
-    with path.open("rb") as file:
-        return bool(_MARKS.search(file.read(4096)))
+def _exports(files: Files) -> Iterator[Path]:
+    return (path for path in files.ending(".txt") if _MARKS.search(peek(path)))

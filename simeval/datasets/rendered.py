@@ -10,38 +10,32 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from simeval.datasets.dataset import IMAGE_SUFFIXES, Dataset, MaskFile, Sample, require_none
-from simeval.errors import InputError, Origin
+from simeval.datasets.class_files import own_table
+from simeval.datasets.class_table import ClassTable
+from simeval.datasets.dataset import Reading
+from simeval.datasets.files import Files
+from simeval.datasets.pairing import pair, require_all_paired, samples_of
+from simeval.errors import InputError
 from simeval.folders import require_empty, write_atomically
 from simeval.labels import palette
-from simeval.names import ClassNames
-from simeval.settings import Settings, read_text, validate
+from simeval.settings import read_text
 
-LAYOUT = "images/, labels/ and classes.json"
-
-
-class _ClassesFile(Settings):
-    classes: ClassNames
+LAYOUT = "images/, labels/, classes.json and render.json"
 
 
-def recognise(files: Sequence[Path]) -> bool:
-    return any(path.name == "classes.json" for path in files)
+def recognise(files: Files) -> bool:
+    return any(path.name == "render.json" for path in files.paths)
 
 
-def read(files: Sequence[Path]) -> Dataset:
+def read(files: Files, table: ClassTable | None) -> Reading:
     """Several folders under one are pooled, if they have the same classes."""
-    classes = {path.parent: _read_classes(path) for path in files if path.name == "classes.json"}
-    first = next(iter(classes))
-    others = [root for root in classes if classes[root] != classes[first]]
-    require_none(others, f"has other classes than {first}", "score the folders one at a time")
-    images, masks = (_by_stem(files, classes, folder) for folder in ("images", "labels"))
-    unpaired = [(images | masks)[stem] for stem in sorted(images.keys() ^ masks.keys())]
-    require_none(unpaired, "is in only one of images/ and labels/", "add its partner of the same name, or remove it")
-    if not images:
-        raise InputError(f"{first}: has no images in images/; render or copy some there")
-    class_ids = tuple(range(len(classes[first])))
-    samples = tuple(Sample(image, MaskFile(masks[stem], class_ids)) for stem, image in images.items())
-    return Dataset("rendered", classes[first], samples, domain="recorded")
+    table = table or own_table(path for path in files.paths if path.name == "classes.json")
+    if table is None:
+        raise InputError(f"{files.root}: has no classes.json, so its render did not finish; run it again")
+    images, masks = ([path for path in files.pictures if name in files.folders(path)] for name in ("images", "labels"))
+    pairs = pair(images, masks, files.key)
+    require_all_paired(pairs, images, masks)
+    return Reading(table, samples_of(pairs, table), domain="recorded")
 
 
 def write(
@@ -68,24 +62,3 @@ def palette_png(labels: np.ndarray, classes: Sequence[str]) -> bytes:
     picture.putpalette([level for colour in palette(classes) for level in colour])
     picture.save(file, "PNG", compress_level=3)
     return file.getvalue()
-
-
-def _read_classes(path: Path) -> tuple[str, ...]:
-    try:
-        names = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f'{path}: is not valid JSON ({error}); give a list of names, as ["road", "grass"]') from None
-    return validate(_ClassesFile, {"classes": names}, Origin(path)).classes
-
-
-def _by_stem(files: Sequence[Path], roots: Mapping[Path, object], folder: str) -> dict[Path, Path]:
-    found: dict[Path, Path] = {}
-    for path in files:
-        root = next(
-            (parent.parent for parent in path.parents if parent.name == folder and parent.parent in roots), None
-        )
-        if root and path.suffix.lower() in IMAGE_SUFFIXES:
-            stem = root / path.relative_to(root / folder).with_suffix("")
-            if found.setdefault(stem, path) != path:
-                raise InputError(f"{path}: has the same name as {found[stem].name}; remove one of them")
-    return found

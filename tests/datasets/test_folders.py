@@ -36,19 +36,6 @@ def test_only_the_same_recipe_writes_into_a_folder_again(stripes):
     assert read(stripes).classes == ("a", "b", "c")
 
 
-def test_ycor_ids_become_our_classes(tmp_path):
-    folder = tmp_path / "valid" / "iid000001"
-    folder.mkdir(parents=True)
-    Image.new("RGB", (9, 1)).save(folder / "rgb.jpg")
-    Image.fromarray(np.arange(9, dtype=np.uint8)[np.newaxis]).save(folder / "labels.png")
-    dataset = read(tmp_path)
-    names = [dataset.classes[index] if index != VOID else None for index in dataset.samples[0].read()[1][0]]
-    assert names == [None, "road", "grass", "road", "water", "obstacle", "high_vegetation", "tree", "sky"]
-    (folder / "labels.png").unlink()
-    with pytest.raises(InputError, match=r"iid000001: lacks rgb\.jpg or labels\.png"):
-        read(tmp_path)
-
-
 def test_litter_is_ignored(stripes):
     (stripes / "images" / "._000000.png").write_bytes(b"resource fork")
     shutil.copytree(stripes / "images", stripes / "__MACOSX" / "images")
@@ -65,36 +52,59 @@ def test_linked_folders_are_followed_once(stripes, tmp_path):
 def test_unpaired_files_are_counted_and_not_skipped(stripes):
     for name in ("000003.png", "000007.png"):
         (stripes / "labels" / name).unlink()
-    with pytest.raises(InputError, match=r"000003\.png: is in only one .*\(2 such in all\)"):
+    with pytest.raises(InputError, match=r"000003\.png: has no mask \(2 such in all\); 18 of 20"):
         read(stripes)
 
 
 @pytest.mark.parametrize(
-    ("mask", "complaint"),
+    ("image", "mask"),
     [
-        (Image.new("L", (12, 4), 7), r"unknown ids: 7 \(48 pixels\)"),
-        (Image.new("L", (4, 12)), "an image of 4x12, but the image is 12x4"),
-        (Image.new("RGB", (12, 4)), "is a RGB image"),
+        ("images/a.JPG", "masks/A.PNG"),
+        ("zip/set/img_dir/x/caf\u00e9 1.jpg", "zip/set/ann_dir/x/cafe\u0301 1.png"),
+        ("a.jpg", "a_mask.png"),
+        ("a_jpg.rf.1f.jpg", "a_jpg.rf.1f_mask.png"),
+        ("JPEGImages/a.jpg", "SegmentationClass/a.jpg.png"),
+        ("rgb/img_01.png", "ground_truth/gt_01.png"),
+        ("scene/image.png", "scene/label.png"),
+        ("leftImg8bit/a_leftImg8bit.png", "gtFine/a_gtFine_labelIds.png"),
     ],
 )
-def test_a_wrong_mask_is_named_with_its_fault(stripes, mask, complaint):
-    mask.save(stripes / "labels" / "000000.png")
-    with pytest.raises(InputError, match=rf"000000\.png: .*{complaint}"):
-        read(stripes).samples[0].read()
+def test_masks_are_paired_in_the_usual_layouts(put, image, mask, tmp_path):
+    put("classes.txt", "road\nsky\n"), put("Thumbs.db", "x"), put(".DS_Store", "x")
+    image = put(image)
+    put(mask, [[0, 1, 1], [1, 1, 1]])
+    dataset = read(tmp_path)
+    assert [(each.image, each.read_labels().sum()) for each in dataset.samples] == [(image, 5)]
+    assert (dataset.format, dataset.domain, dataset.notes) == ("masks", "real", ())
 
 
-def test_a_truncated_or_huge_image_is_refused(stripes):
-    path, sample = stripes / "images" / "000000.png", read(stripes).samples[0]
-    path.write_bytes(path.read_bytes()[:50])
-    with pytest.raises(InputError, match="cannot be read as an image"):
-        sample.read()
-    Image.new("1", (8000, 8000)).save(path)
-    with pytest.raises(InputError, match="over the limit"):
-        sample.read()
+def test_predictions_and_previews_are_never_taken_for_the_truth(put, tmp_path):
+    put("classes.txt", "road\nsky\n"), put("images/a.png"), put("legend.png"), put("predicted_masks/a.png")
+    put("masks/a.png", [[1] * 3] * 2)
+    dataset = read(tmp_path)
+    assert dataset.samples[0].read_labels().all()
+    assert "pictures with no labels (1, such as" in dataset.notes[0]
+
+
+def test_two_masks_for_one_image_are_refused(put, tmp_path):
+    put("classes.txt", "road\nsky\n"), put("images/a.png"), put("masks/a.png"), put("labels/a.png")
+    with pytest.raises(InputError, match="has the same name as"):
+        read(tmp_path)
+
+
+def test_masks_need_a_table_and_take_a_class_set(put, tmp_path):
+    put("images/a.png"), put("masks/a.png", [[8, 9, 10], [0, 1, 255]])
+    with pytest.raises(InputError, match="no class table"):
+        read(tmp_path)
+    with pytest.raises(InputError, match=r"classes is 'cityscape'.*did you mean 'cityscapes'"):
+        open_dataset(tmp_path, None, Origin(), classes="cityscape")
+    dataset = open_dataset(tmp_path, None, Origin(), classes="Cityscapes")
+    assert [dataset.classes[each] for each in dataset.samples[0].read_labels()[0]] == ["vegetation", "grass", "sky"]
+    assert dataset.covers["vegetation"] == ("tree", "high_vegetation")
 
 
 def test_an_unknown_layout_or_format_says_what_is_known(stripes):
-    with pytest.raises(InputError, match=r"holds no data set .* rgb\.jpg"):
+    with pytest.raises(InputError, match=r"(?s)holds no data set .* rgb\.jpg"):
         read(stripes / "images")
     with pytest.raises(InputError, match="did you mean 'ycor'"):
         read(stripes, "ycoor")

@@ -46,19 +46,19 @@ def test_not_in_image_is_an_empty_frame(export):
     assert [sample.read()[1].any() for sample in export(BOX, "ball|b.jpg|not_in_image").samples] == [True, False]
 
 
-def test_whatever_is_not_scored_is_counted(export):
+def test_whatever_is_not_scored_is_counted(export, tmp_path):
     dataset = export(BOX, "ball|gone.jpg|not_in_image", "goal|b.jpg|not_in_image")
     assert [sample.image.name for sample in dataset.samples] == ["a.jpg"]
     assert dataset.notes == (
-        "Not scored: annotated frames that are not on disk (1).",
-        "Not scored: images with no ball annotation (1).",
-        "Not scored: annotations of other types than ball, such as goal (1).",
+        f"Not scored: annotated images that are not on disk (1, such as {tmp_path.name}/gone.jpg).",
+        "Not scored: annotations of other types than ball (1, such as goal).",
+        f"Not scored: pictures with no labels (1, such as {tmp_path.name}/b.jpg).",
     )
 
 
 @pytest.mark.parametrize("line", [BOX[:30], BOX.replace("|10|5|", "|nan|5|"), BOX.replace("|30|15|", "|10|15|"), "lab"])
 def test_a_broken_line_is_named(export, line):
-    with pytest.raises(InputError, match=r"export\.txt, line 2: cannot read"):
+    with pytest.raises(InputError, match=r"export\.txt, line 2 .*cannot be read"):
         export(BOX, line)
 
 

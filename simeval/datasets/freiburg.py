@@ -1,0 +1,36 @@
+"""Freiburg Forest (Valada et al., 2016). Written from the descriptions in others' loaders, not from its own files."""
+
+from pathlib import Path
+
+from simeval.datasets.class_table import ClassTable, Row, table_of
+from simeval.datasets.dataset import Reading
+from simeval.datasets.files import Files, Key
+from simeval.datasets.pairing import pair, require_all_paired, samples_of
+
+LAYOUT = "rgb/ and GT_color/"
+_COLOURS = [
+    ("road", (170, 170, 170)),
+    ("grass", (0, 255, 0)),
+    ("vegetation", (102, 102, 51)),
+    ("vegetation", (0, 60, 0)),
+    ("sky", (0, 120, 255)),
+    ("obstacle", (0, 0, 0)),
+    ("void", (255, 255, 255)),
+]
+
+
+def recognise(files: Files) -> bool:
+    return any(path.parent.name == "GT_color" for path in files.pictures)
+
+
+def read(files: Files, table: ClassTable | None) -> Reading:
+    rows = [Row(name, colour=colour) for name, colour in _COLOURS]
+    table = table or table_of("Freiburg Forest's colours", rows, covers={"vegetation": ("tree", "high_vegetation")})
+    images, masks = ([path for path in files.pictures if path.parent.name == name] for name in ("rgb", "GT_color"))
+    pairs = pair(images, masks, _key)
+    require_all_paired(pairs, images, masks)
+    return Reading(table, samples_of(pairs, table))
+
+
+def _key(path: Path) -> Key:
+    return (*path.parent.parent.parts, path.stem.partition("_")[0])

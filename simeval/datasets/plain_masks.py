@@ -1,0 +1,34 @@
+"""Images with masks of the same names, and a class table."""
+
+from simeval.datasets.class_files import own_table
+from simeval.datasets.class_table import ClassTable
+from simeval.datasets.dataset import Reading
+from simeval.datasets.files import Files
+from simeval.datasets.masks import black_and_white
+from simeval.datasets.pairing import pair_masks, require_all_paired, samples_of
+from simeval.errors import InputError
+
+LAYOUT = "images/ and masks/, or NAME.jpg beside NAME_mask.png, and a class table"
+
+
+def recognise(files: Files) -> bool:
+    return any(map(files.is_mask, files.pictures))
+
+
+def read(files: Files, table: ClassTable | None) -> Reading:
+    table = table or own_table(files.paths)
+    if table is None:
+        raise InputError(
+            f"{files.root}: has masks, but no class table; add a classes.txt with a name on each line, in the order of "
+            "the masks' ids, or give a table's file or a class set's name as classes"
+        )
+    masks = list(filter(files.is_mask, files.pictures))
+    images = [path for path in files.images if not files.is_mask(path)]
+    # Where the images have a folder of their own, a picture outside it is a preview or a legend.
+    images = [path for path in images if files.role(path) == "image"] or images
+    pairs = pair_masks(files, images, masks)
+    require_all_paired(pairs, images, masks)
+    if binary := black_and_white(table, masks):
+        note = f"The masks are black and white, so 255 is read as {table.classes[1]}, and not as void."
+        return Reading(binary, samples_of(pairs, binary), (note,))
+    return Reading(table, samples_of(pairs, table))

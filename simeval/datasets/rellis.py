@@ -1,0 +1,27 @@
+"""RELLIS-3D (Jiang et al., 2020): the camera's frames, of which about every other one has a mask."""
+
+from pathlib import Path
+
+from simeval.datasets.class_table import ClassTable, table_of_set
+from simeval.datasets.dataset import Reading
+from simeval.datasets.faults import not_scored
+from simeval.datasets.files import Files
+from simeval.datasets.pairing import pair, samples_of, unpaired
+
+LAYOUT = "SEQUENCE/pylon_camera_node/ and SEQUENCE/pylon_camera_node_label_id/"
+_CAMERA = "pylon_camera_node"
+
+
+def recognise(files: Files) -> bool:
+    return any(path.parent.name.startswith(_CAMERA) for path in files.pictures)
+
+
+def read(files: Files, table: ClassTable | None) -> Reading:
+    def inside(folder: str) -> list[Path]:
+        return [path for path in files.pictures if path.parent.name == folder]
+
+    table = table or table_of_set("rellis-raw")
+    masks = inside(f"{_CAMERA}_label_id") or inside(f"{_CAMERA}_label_color")
+    # Frames and masks come in separate archives, so only the sequence and the name are compared.
+    pairs = pair(inside(_CAMERA), masks, lambda path: (path.parent.parent.name, path.stem))
+    return Reading(table, samples_of(pairs, table), not_scored("masks with no image", unpaired(masks, pairs.values())))

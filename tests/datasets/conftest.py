@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from simeval.datasets.formats import open_dataset
+from simeval.errors import Origin
+from simeval.labels import VOID
+
+
+@pytest.fixture
+def put(tmp_path):
+    """Writes text, a picture or rows of 8-bit pixels under the test's folder. By default, a black 3x2 photograph."""
+
+    def write(name, content=None, **options):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            path.write_bytes(content.encode())
+        elif isinstance(content, Image.Image):
+            content.save(path, **options)
+        else:
+            Image.fromarray(np.zeros((2, 3, 3), np.uint8) if content is None else np.uint8(content)).save(
+                path, **options
+            )
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda folder="", format=None, **options: open_dataset(tmp_path / folder, format, Origin(), **options)
+
+
+@pytest.fixture
+def named():
+    """A sample's labels as rows of class names, with None for void."""
+
+    def names(dataset, index=0):
+        rows = dataset.samples[index].read_labels().tolist()
+        return [[None if each == VOID else dataset.classes[each] for each in row] for row in rows]
+
+    return names
