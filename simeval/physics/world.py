@@ -16,7 +16,7 @@ _TICKS_PER_SCRIPT = 12  # scripted bodies are drawn at their exact pose, but mee
 _MANY, _SIZE_STEP = 20, 0.1
 _QUARTER_TURN = (0, 0, math.sqrt(0.5), math.sqrt(0.5))  # Bullet splits a height field's cells along the other diagonal
 _INTERVAL_S = 0.002
-_ROLLING_GROUP = 1
+_ROLLING_GROUP, _FIXED_GROUP = 1, 2
 _TOUCH_M = 0.002
 
 
@@ -48,6 +48,9 @@ class Physics:
         self.ids = {body: self._add(body.shape.colliders[0], body.script(0), body.mass_kg) for body in solid}
         self._labels |= {number: body.shape.label for body, number in self.ids.items()}
         self._rolling = [body for body in solid if body.mass_kg]
+        # Bullet would find the contacts of what cannot move with the ground, which is nearly all of a tick's work.
+        for number in self._labels.keys() - {self.ids[body] for body in self._rolling} if driven else ():
+            bullet.setCollisionFilterGroupMask(number, -1, _FIXED_GROUP, _ROLLING_GROUP)
         self.chassis = driven.chassis(self) if driven else None
         self._follow_scripts(0)
 
