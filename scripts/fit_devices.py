@@ -20,6 +20,7 @@ from scipy import optimize, stats
 
 from simeval.devices.estimator.fitting import NEW_PRECISION_GROWTH, Sample, family_weights, fit_costs, range_of
 from simeval.devices.estimator.profile import Fit, Processing, Profile, Rates
+from simeval.devices.estimator.refitting import refit_network
 from simeval.devices.estimator.timing import processing_ms
 from simeval.devices.estimator.work import Work, rates_from, rounded, unit_costs_ms
 from simeval.devices.estimator.workload import Workload, demand_of
@@ -133,7 +134,24 @@ def fit_device(plan: Table, published: Published) -> tuple[Profile, Table]:
         "in band": np.average(in_band, weights=family_weights(samples)),
         "families": by_family,
     }
-    return profile_of(plan, fits, samples, sorted({row.source for row in rows}), published), figures
+    profile = profile_of(plan, fits, samples, sorted({row.source for row in rows}), published)
+    for sister in plan.get("sisters", ()):
+        others = published.chosen(plan["rows"] | {"device": sister, "precision": plan["precision"]})
+        figures[f"refit to {sister} from one row"] = refit_figures(profile, [row.sample for row in others])
+    return profile, figures
+
+
+def refit_figures(profile: Profile, samples: list[Sample]) -> Table:
+    """Each sample in turn stands for a user's one trace, and the other families are then estimated."""
+    ratios, in_band = [], []
+    for known in samples:
+        fit = refit_network(profile, [known]).fit(known.precision)
+        costs = unit_costs_ms(fit.rates)
+        found = [math.exp(each.log_error(costs)) for each in samples if each.family != known.family]
+        ratios += found
+        in_band += [fit.band[0] <= ratio <= fit.band[1] for ratio in found]
+    errors = np.abs(1 / np.array(ratios) - 1)
+    return {"rows": len(samples), "median error": np.median(errors), "in band": np.mean(in_band)}
 
 
 def fit_paper_device(plan: Table, published: Published) -> tuple[Profile, Table]:

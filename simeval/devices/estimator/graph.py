@@ -50,6 +50,8 @@ def read_network(path: Path, size: tuple[int, int] | None, image_size: tuple[int
         )
     except ModelError as error:
         raise InputError(f"{path}: its time cannot be estimated, as {error}") from None
+    except (LookupError, AttributeError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path}: is not a valid ONNX graph ({error!r}); export it again") from error
 
 
 def _network(

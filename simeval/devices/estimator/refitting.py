@@ -10,7 +10,7 @@ import numpy as np
 
 from simeval.devices.estimator.fitting import NEW_PRECISION_GROWTH, Sample, family_weights, fit_costs, range_of
 from simeval.devices.estimator.profile import VALUE_BYTES, Fit, Processing, Profile
-from simeval.devices.estimator.timing import PROCESSING_RATES, STAGES
+from simeval.devices.estimator.timing import PROCESSING_RATES, STAGES, processing_ms
 from simeval.devices.estimator.work import rates_from, rounded, unit_costs_ms
 from simeval.devices.estimator.workload import Demand, Workload, demand_of
 from simeval.errors import InputError, suggest
@@ -39,7 +39,7 @@ def refit(profile: Profile, observations: Sequence[Observation], precision: str 
         raise InputError("there is no trace to refit from; give at least one")
     timed = [(_checked(each), demand_of(each.workload, profile.runtime)) for each in observations]
     samples = [
-        Sample(demand.work, precision, each.stages_ms["infer"], file_digest(each.workload.graph))
+        Sample(demand.work, precision, _network_ms(each, demand, profile.processing), file_digest(each.workload.graph))
         for each, demand in timed
         if demand.work and each.workload.graph and "infer" in each.stages_ms
     ]
@@ -68,6 +68,14 @@ def refit_network(profile: Profile, samples: Sequence[Sample]) -> Profile:
         rates=rates_from(fit_costs(start_ms, samples, _SPREAD)),
     )
     return profile.model_copy(update={"fits": fits, "range": range_of((each.work for each in samples), profile.range)})
+
+
+def _network_ms(observation: Observation, demand: Demand, processing: Processing) -> float:
+    """A trace of the whole pipeline with no transfer stage has timed the copies as part of the inference."""
+    stages_ms = observation.stages_ms
+    has_copies = "preprocess" in stages_ms and "transfer" not in stages_ms
+    copies_ms = processing_ms(processing, demand).get("transfer", 0) if has_copies else 0
+    return max(stages_ms["infer"] - copies_ms, stages_ms["infer"] / 4)
 
 
 def _band(old: np.ndarray, start_ms: np.ndarray, samples: Sequence[Sample]) -> tuple[float, float]:

@@ -61,7 +61,7 @@ def demand_of(workload: Workload, runtime: str) -> Demand:
     moved_bytes = {
         "preprocess": resizing + input_pixels * _SPLIT_AND_NORMALISE + _bytes(network.input),
         "transfer": _bytes(network.input) + _bytes(output),
-        "postprocess": _postprocess_bytes(output, pixels),
+        "postprocess": _postprocess_bytes(output, network.input_size, pixels),
     }
     return Demand(Work.of(network.layers), moved_bytes, network.unknown_operators)
 
@@ -77,9 +77,11 @@ def _bytes(port: "Port") -> int:
     return math.prod(port.shape) * port.value_bytes
 
 
-def _postprocess_bytes(output: "Port", pixels: int) -> int:
+def _postprocess_bytes(output: "Port", input_size: tuple[int, int], pixels: int) -> int:
     if not output.is_float:
         return 3 * _bytes(output) + 2 * pixels  # its least, its greatest, a narrowing and a resize
-    # Classes come first or last, and an output has fewer of them than it has rows or columns, or nearly so.
-    classes = min(output.shape[-3], output.shape[-1]) if len(output.shape) >= 3 else 1
+    # Classes come first or last: the other two sides have the proportions of the input.
+    (first, middle, last), (width, height) = (max(side, 1) for side in (1, 1, 1, *output.shape)[-3:]), input_size
+    misfits = {first: last / middle * height / width, last: middle / first * height / width}
+    classes = min(misfits, key=lambda count: abs(math.log(misfits[count])))
     return math.prod(output.shape) * _CHECK_SCORE + pixels * (classes * _RESIZE_PLANE + (classes - 1) * _KEEP_BEST)

@@ -13,7 +13,7 @@ PAPER_RANGES_MS = {
 }
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def fitted(repository, shared):
     folder = shared / "devices"
     if not (folder / "layer-statistics.json").is_file():
@@ -26,6 +26,11 @@ def test_held_out_families_are_estimated_to_a_quarter(fitted, name):
     _, figures = fitted[name]
     assert len(figures["families"]) >= 5
     assert max(figures["median error"], figures["median of families"]) <= 0.25
+
+
+def test_a_refit_from_one_time_holds_other_families_in_its_band(fitted):
+    sisters = [found for _, figures in fitted.values() for name, found in figures.items() if name.startswith("refit")]
+    assert len(sisters) == 4 and all(found["in band"] >= 0.8 for found in sisters)
 
 
 def test_the_device_files_hold_what_the_fit_gives(fitted, profiles):

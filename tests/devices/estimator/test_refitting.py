@@ -68,6 +68,12 @@ def test_a_trace_adds_its_precision_and_changes_only_its_stages(profiles, worklo
     assert (new.fits["fp16"], new.processing) == (old.fits["fp16"], old.processing)
 
 
+def test_copies_that_were_timed_with_the_network_are_not_counted_twice(profiles, workloads):
+    trace = Observation(workloads[0], {"preprocess": 1.0, "infer": 30.0, "postprocess": 5.0}, "board.json")
+    stages_ms = estimate(refit(profiles["jetson-xavier-nx"], [trace], "fp16"), workloads[0]).stages_ms
+    assert sum(stages_ms.values()) == pytest.approx(36, rel=0.01)
+
+
 def test_a_lookup_table_s_trace_leaves_the_network_s_constants(profiles):
     old, table = profiles["odroid-xu4"], Workload(None, None, VGA)
     new = refit(old, [Observation(table, {"infer": 1.5, "postprocess": 0.001}, "lut.csv")], "fp32")

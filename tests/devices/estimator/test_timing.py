@@ -51,6 +51,16 @@ def test_an_argmax_in_the_graph_spares_the_cpu(profiles, graph):
     assert ids["postprocess"] < scores["postprocess"] / 5 and ids["transfer"] < scores["transfer"]
 
 
+def test_classes_are_counted_first_or_last_however_many(profiles, graph):
+    def postprocess_ms(classes, order):
+        body = f"c = Conv<strides=[8,8]>(x, k) y = Transpose<perm={order}>(c)"
+        path = graph(body, k=np.ones((classes, 3, 1, 1), np.float32))
+        return estimate(profiles["odroid-xu4"], Workload(path, None, VGA)).stages_ms["postprocess"]
+
+    assert postprocess_ms(200, [0, 1, 2, 3]) == postprocess_ms(200, [0, 2, 3, 1])
+    assert postprocess_ms(200, [0, 1, 2, 3]) == pytest.approx(10 * postprocess_ms(20, [0, 1, 2, 3]), rel=0.05)
+
+
 def test_the_band_widens_outside_the_fitted_range_and_for_unknown_operators(profiles, ddrnet, graph):
     profile = profiles["jetson-xavier-nx"]
     inside, outside = (estimate(profile, Workload(ddrnet, size, VGA)) for size in (VGA, (8192, 8192)))
