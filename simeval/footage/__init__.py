@@ -1,0 +1,1 @@
+"""Unlabelled recordings from a camera: video files and ROS bags."""

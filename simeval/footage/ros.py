@@ -1,0 +1,10 @@
+"""The optional library that reads and writes bags."""
+
+from importlib.util import find_spec
+
+from simeval.errors import InputError
+
+
+def require_rosbags() -> None:
+    if not find_spec("rosbags"):
+        raise InputError("ROS bags need the library rosbags, but no ROS; install it with: pip install '.[ros]'")
