@@ -39,3 +39,9 @@ def pursue(path: Array, reading: Reading, look_ahead_m: float) -> tuple[float, f
     x, y = path[nearest + beyond[0] if len(beyond) else -1]
     bearing = math.atan2(y - reading.y_m, x - reading.x_m) - reading.yaw_rad
     return 2 * math.sin(bearing) / look_ahead_m, 0.0 if nearest == len(path) - 1 else float(away_m[-1])
+
+
+def half_turn(start: Array, yaw: float, left_m: float) -> Array:
+    """The half circle from `start`, heading `yaw`, to the point `left_m` to its left."""
+    angles, (cos, sin) = np.linspace(0, np.pi, 40)[:, None], (math.cos(yaw), math.sin(yaw))
+    return start + abs(left_m) / 2 * np.sin(angles) * (cos, sin) + left_m / 2 * (1 - np.cos(angles)) * (-sin, cos)

@@ -1,0 +1,124 @@
+"""Finding the middle of an alley or a track in the map."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from simeval.geometry import Array
+from simeval.navigation.offroad.ground_map import CELL_M, RANGE_M, GroundMap
+
+_BEHIND_M, _STATION_CELLS = 4.0, 5
+_ALONG_M = np.arange(-_BEHIND_M, RANGE_M - 0.05, CELL_M)
+_STATIONS_M = _ALONG_M.reshape(-1, _STATION_CELLS).mean(1)
+
+
+class Line(NamedTuple):
+    """A parabola in the odometry's frame: it leaves (x, y) at `yaw`, and is `bend` times the distance squared to the left."""
+
+    x: float
+    y: float
+    yaw: float
+    bend: float = 0.0
+
+    def points(self, along_m: Array, left_m: Array | float = 0.0) -> Array:
+        cos, sin, left_m = math.cos(self.yaw), math.sin(self.yaw), left_m + self.bend * along_m**2
+        return np.stack([self.x + cos * along_m - sin * left_m, self.y + sin * along_m + cos * left_m], -1)
+
+    def beside(self, x: float, y: float) -> "Line":
+        """The same line, from its point nearest to this one."""
+        along_m = float(_ALONG_M[np.hypot(*(self.points(_ALONG_M) - (x, y)).T).argmin()])
+        x, y = self.points(np.array(along_m)).tolist()
+        return Line(x, y, self.yaw + math.atan(2 * self.bend * along_m), self.bend)
+
+
+class _Search:
+    """Lines near a given one. For each slope and bend, it sums the map along the line into a profile across it."""
+
+    def __init__(self, slopes: Array, bends: Array, half_m: float, weights: Array) -> None:
+        self.slopes, self.bends = (axis.ravel() for axis in np.meshgrid(slopes, bends))
+        shifts = np.rint((np.outer(self.slopes, _STATIONS_M) + np.outer(self.bends, _STATIONS_M**2)) / CELL_M).astype(
+            int
+        )
+        half, most = round(half_m / CELL_M), np.abs(shifts).max()
+        self.across_m, self._shifts = np.arange(-half, half + 1) * CELL_M, shifts + most
+        along, left = np.meshgrid(_ALONG_M, np.arange(-half - most, half + most + 1) * CELL_M, indexing="ij")
+        self._grid, self._weights = np.dstack([along, left]).astype(np.float32), weights.astype(np.float32)
+
+    def patch(self, ground: GroundMap, line: Line) -> tuple[Array, Array]:
+        cos, sin = math.cos(line.yaw), math.sin(line.yaw)
+        patch = ground.patch(*cv2.split(cv2.transform(self._grid, np.array([[cos, -sin, line.x], [sin, cos, line.y]]))))
+        return patch.plant, patch.surface
+
+    def profiles(self, layer: Array) -> Array:
+        stations = cv2.resize(layer, (layer.shape[1], len(_STATIONS_M)), interpolation=cv2.INTER_AREA)
+        windows = sliding_window_view(stations, len(self.across_m), axis=1)
+        return self._weights @ windows[np.arange(len(_STATIONS_M)), self._shifts]
+
+    def moved(self, line: Line, index: int, left_m: float) -> Line:
+        x, y = line.points(np.array(0.0), left_m).tolist()
+        return Line(x, y, line.yaw + math.atan(self.slopes[index]), float(self.bends[index]))
+
+
+class AlleyFinder:
+    """An alley has feet of plants half its width to each side and none between, and its floor is striped along it."""
+
+    def __init__(self, spacing_m: float) -> None:
+        weights = np.interp(_STATIONS_M, [-_BEHIND_M, 0, 5, RANGE_M], [0.5, 1, 1, 0.5])
+        self._search = search = _Search(
+            np.linspace(-0.5, 0.5, 21), np.linspace(-0.03, 0.03, 5), 1.05 * spacing_m, weights
+        )
+        reach = round(0.35 * spacing_m / CELL_M)
+        self._lefts_m, self._spacing_m = np.arange(-reach, reach + 1) * CELL_M, spacing_m
+        apart = np.abs(search.across_m[:, None] - self._lefts_m) / spacing_m
+        self._template = np.interp(apart, [0.25, 0.42, 0.52, 0.62, 0.8], [-1.5, 0, 1, 0.8, 0]).astype(np.float32)
+        middles, half = len(search.across_m) // 2 + np.arange(-reach, reach + 1), round(0.6 * spacing_m / CELL_M)
+        self._mirrored = middles[:, None] + np.arange(1, half), middles[:, None] - np.arange(1, half)
+
+    def refine(self, ground: GroundMap, line: Line, firmness: float) -> Line:
+        search = self._search
+        plant, surface = search.patch(ground, line)
+        feet = search.profiles(plant)
+        trees = feet @ self._template / (feet.sum(1).max() + 1.0)
+        floor, seen = search.profiles(surface), search.profiles(np.abs(surface))
+        floor -= seen * (floor.sum(1) / (seen.sum(1) + 1e-3))[:, None]
+        stripes = (floor**2 / (seen + 1)).sum(1) / (seen.sum(1).max() + 20)
+        scores = (
+            trees
+            + (3 * stripes - firmness * 2 * search.slopes**2 - 60 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
+        )
+        scores -= firmness * 2 * (self._lefts_m / self._spacing_m) ** 2
+        best = int(scores.max(1).argmax())
+        floor = floor[best] / (seen[best] + 2)
+        symmetry = (floor[self._mirrored[0]] * floor[self._mirrored[1]]).sum(1) / ((floor**2).sum() / 2 + 1)
+        return search.moved(line, best, self._lefts_m[(scores[best] + 0.7 * symmetry).argmax()])
+
+    def last_tree_m(self, ground: GroundMap, line: Line) -> float:
+        """How far along the line the last plant beside the alley is. It may be behind."""
+        lefts_m = np.arange(0.35 * self._spacing_m, 0.7 * self._spacing_m, CELL_M)
+        points = line.points(_ALONG_M[:, None], np.concatenate([lefts_m, -lefts_m]))
+        feet = ground.patch(points[..., 0], points[..., 1]).plant
+        is_tree = np.convolve((feet * (feet > 0.25)).sum(1), np.ones(3), "same") > 1.0
+        return float(_ALONG_M[is_tree].max(initial=-_BEHIND_M))
+
+
+class TrackFinder:
+    """The middle of a track is the line with the most of its surface, and the least else, close on both sides."""
+
+    def __init__(self) -> None:
+        weights = np.interp(_STATIONS_M, [-_BEHIND_M, 0, 4, RANGE_M], [0.2, 1, 1, 0.15])
+        self._search = _Search(np.linspace(-0.5, 0.5, 21), np.linspace(-0.09, 0.09, 7), 4.5, weights / weights.sum())
+        self._lefts_m = np.arange(-10, 11) * CELL_M
+        apart_m = self._search.across_m[:, None] - self._lefts_m
+        self._template = (np.exp(-0.5 * (apart_m / 1.3) ** 2) * CELL_M).astype(np.float32)
+
+    def refine(self, ground: GroundMap, line: Line, firmness: float) -> Line:
+        search = self._search
+        plant, surface = search.patch(ground, line)
+        scores = search.profiles(np.maximum(surface, 0.2 * surface)) @ self._template
+        scores -= (firmness * 0.3 * search.slopes**2 + 3 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
+        scores -= firmness * 0.02 * self._lefts_m**2
+        best, left = np.unravel_index(scores.argmax(), scores.shape)
+        return search.moved(line, int(best), self._lefts_m[left])

@@ -1,0 +1,78 @@
+"""The built-in off-road controller: a map from the masks, a guide line found in it, and the cheapest path along that."""
+
+import math
+
+import numpy as np
+
+from simeval.geometry import Array
+from simeval.navigation.controller import Briefing, Reading, Sight
+from simeval.navigation.offroad.ground_map import CELL_M, GroundMap
+from simeval.navigation.offroad.guide import AlleyFinder, Line, TrackFinder
+from simeval.navigation.offroad.lattice import AHEAD_M, BEHIND_M, Lattice
+from simeval.navigation.paths import evenly, half_turn, lengths_m, points_at, pursue
+from simeval.physics.chassis import Command
+
+_GUIDE_M = np.arange(-BEHIND_M, AHEAD_M + 0.05, CELL_M)
+_PLAN_EVERY_S, _REFINE_EVERY_M = 0.19, 0.35
+_STOP_SHORT_M = 1.4  # of the last open place: near enough to be sure, and far enough to keep it in view
+_TRACK_ROOM_M, _TURN_PAST_M = 1.6, 0.8
+
+
+class Planner:
+    def __init__(self, briefing: Briefing) -> None:
+        self._robot, self._ground = briefing.robot, GroundMap(briefing)
+        spacing_m = briefing.instructions.get("row_spacing_m")
+        self._finder = AlleyFinder(spacing_m) if spacing_m else TrackFinder()
+        room_m = max((spacing_m - self._robot.width_m) / 2 - 0.2, 0.2) if spacing_m else _TRACK_ROOM_M
+        self._lattice = Lattice(room_m, self._robot.width_m)
+        self._across_m = {"left": 1, "right": -1, None: 0}[briefing.instructions.get("turn")] * (spacing_m or 0)
+        self._line, self._refined_at = Line(0, 0, 0), (0.0, 0.0)
+        self._turn: Array | None = None  # the way round the headland, while the robot is on it
+        self._path: Array | None = None
+        self._is_blocked, self._has_news, self._planned_s, self._plans = False, False, -math.inf, 0
+
+    def see(self, sight: Sight) -> None:
+        self._ground.add(sight)
+        self._has_news = True
+
+    def act(self, reading: Reading) -> Command:
+        if self._has_news and reading.time_s >= self._planned_s + _PLAN_EVERY_S:
+            place = np.array(reading[1:3])
+            path, self._is_blocked = self._lattice.plan(self._ground, self._guide(reading), place, self._path)
+            self._path, self._has_news, self._planned_s = evenly(path, CELL_M), False, reading.time_s
+            self._plans += 1
+        return Command() if self._path is None else self._follow(self._path, reading)
+
+    def _follow(self, path: Array, reading: Reading) -> Command:
+        robot = self._robot
+        curvature, left_m = pursue(path, reading, 0.6 + 0.3 * abs(reading.forward_mps))
+        left_m = max(left_m - _STOP_SHORT_M * self._is_blocked, 0)
+        braking_mps = math.sqrt(robot.acceleration_mps2 * left_m)
+        forward_mps = min(robot.speed_mps, braking_mps, 0.8 * robot.turn_radps / max(abs(curvature), 1e-6))
+        return Command(forward_mps, forward_mps * curvature)
+
+    def _guide(self, reading: Reading) -> Array:
+        """Points a cell apart, from behind the robot to ahead of it."""
+        place = reading[1:3]
+        if self._turn is not None:
+            along_m = lengths_m(self._turn)[np.hypot(*(self._turn - place).T).argmin()]
+            if along_m < lengths_m(self._turn)[-1] - AHEAD_M - 1.5:
+                return points_at(self._turn, along_m + _GUIDE_M)
+            self._turn = None
+        self._line = self._line.beside(*place)
+        if self._plans < 3 or math.dist(place, self._refined_at) > _REFINE_EVERY_M:
+            firmness = 0.1 if self._plans < 3 else 1
+            self._line, self._refined_at = self._finder.refine(self._ground, self._line, firmness).beside(*place), place
+            if self._across_m and isinstance(self._finder, AlleyFinder) and math.hypot(*place) > 3:
+                self._start_turn(self._finder.last_tree_m(self._ground, self._line) + _TURN_PAST_M)
+        return self._line.points(_GUIDE_M)
+
+    def _start_turn(self, after_m: float) -> None:
+        """Once the last tree is close, lay out a half circle into the next alley."""
+        if after_m > 1.2:
+            return
+        line, after_m = self._line._replace(bend=0.0), max(after_m, 0.3)
+        out = line.points(np.arange(-BEHIND_M - 0.5, after_m, CELL_M))
+        turn = half_turn(line.points(np.array(after_m)), line.yaw, self._across_m)
+        self._line, self._across_m = Line(*turn[-1], line.yaw + math.pi), 0
+        self._turn = evenly(np.concatenate([out, turn, self._line.points(np.array([AHEAD_M + 1]))]), CELL_M)
