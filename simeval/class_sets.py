@@ -27,11 +27,14 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(","))
 
 
+def _colours(text: str) -> list[Colour]:
+    return [(int(each[:2], 16), int(each[2:4], 16), int(each[4:], 16)) for each in text.split()]
+
+
 def _set(classes: str, colours: str = "", covers: Groups | None = None, **maps: str) -> ClassSet:
     """A set whose masks hold channel numbers. `colours` are hexadecimal, by channel."""
     names = _names(classes)
-    levels = [(red, green, blue) for red, green, blue in map(bytes.fromhex, colours.split())]
-    by_colour = dict(zip(levels, names, strict=True)) if levels else {}
+    by_colour = dict(zip(_colours(colours), names, strict=True)) if colours else {}
     groups = {target: _names(members) for target, members in maps.items()}
     return ClassSet(names, groups, covers or {}, dict(enumerate(names)), by_colour)
 
@@ -92,7 +95,7 @@ _CITYSCAPES = _set(
 )
 _CITYSCAPES_IDS = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
 _CITYSCAPES_UNSCORED = "000000 6f4a00 510051 faaaa0 e6968c b4a5b4 966464 96785a 00005a 00006e"
-_CITYSCAPES.colours.update(dict.fromkeys(map(bytes.fromhex, _CITYSCAPES_UNSCORED.split()), "void"))
+_CITYSCAPES.colours.update(dict.fromkeys(_colours(_CITYSCAPES_UNSCORED), "void"))
 
 _ADE20K = _set(
     """wall, building, sky, floor, tree, ceiling, road, bed, windowpane, grass, cabinet, sidewalk, person, earth, door,

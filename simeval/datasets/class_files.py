@@ -100,6 +100,9 @@ def _table(source: str, records: Mapping[str, Mapping[Any, Any]]) -> ClassTable:
         return table_of(source, list(rows.values()))
     _refuse_unnamed_numbers(source, list(records.values()))
     colours = [row.colour for row in rows.values()]
+    if any(colours):
+        lacking = [place for place, row in rows.items() if row.colour is None]
+        require_none(lacking, "has no colour, though other classes have", "give every class a colour, or an id")
     if all(colour and len(set(colour)) == 1 for colour in colours):  # grey levels, which a grey mask holds as they are
         return table_of(source, [row._replace(id=row.colour and row.colour[0]) for row in rows.values()])
     first = -1 if next(iter(rows.values())).name == "__ignore__" else 0  # as LabelMe counts

@@ -10,6 +10,7 @@ from simeval.names import MAX_CLASSES
 
 _MAX_ROWS = 20 * MAX_CLASSES
 _HEX = re.compile(r"#[0-9a-fA-F]{6}\b")
+_NAMES = {"name", "label"}
 _SEPARATORS = ",;\t|"
 # What a line may hold, as n for a number, w for a run of words and h for a hexadecimal colour.
 _FORMS = {
@@ -32,7 +33,7 @@ def records_of_text(source: str, text: str) -> dict[str, dict[str, Any]]:
         f"{source}, line {number}": line
         for number, line in enumerate(text.splitlines(), start=1)
         if line.strip(f'{_SEPARATORS}" \xa0\x1a')
-        and not (line.lstrip().startswith(("#", "sep=")) and not _HEX.match(line.lstrip()))
+        and not (line.lstrip().startswith(("#", "sep=", "```")) and not _HEX.match(line.lstrip()))
     }
     if len(lines) > _MAX_ROWS:
         raise InputError(f"{source}: has over the limit of {_MAX_ROWS:,} rows; check that it is a class table")
@@ -43,6 +44,8 @@ def records_of_text(source: str, text: str) -> dict[str, dict[str, Any]]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
+    if line.count('"') % 2:
+        raise csv.Error(f"a quote is not closed in {line!r:.60}")
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
@@ -53,7 +56,7 @@ def _under_heading(lines: dict[str, str]) -> dict[str, dict[str, Any]]:
         heading = _cells(line, separator)
         fields = list(map(field_of, heading))
         is_alone = len(list(filter(None, heading))) == 1
-        if not {"name", "label"} & set(fields) or any(whole_number(cell) is not None for cell in heading):
+        if _NAMES.isdisjoint(fields) or any(whole_number(cell) is not None for cell in heading):
             continue
         if is_alone and (top or any(re.search(r"\d", each) for _, each in rows[1:2])):
             continue  # a class of that name, or a title
@@ -71,8 +74,11 @@ def _under_heading(lines: dict[str, str]) -> dict[str, dict[str, Any]]:
 def _by_form(lines: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Without a heading, the lines must all have one form, so that a title or a slip cannot shift the ids."""
     parsed = {place: _parse(line) for place, line in lines.items()}
-    if parsed and all(map(field_of, " ".join(parsed[top := next(iter(lines))][1]).split())):
-        del parsed[top]  # a heading that is set out with spaces
+    heading = " ".join(next(iter(parsed.values()), ("", []))[1]).split()
+    if all(fields := list(map(field_of, heading))) and _NAMES.intersection(fields):  # one set out with spaces
+        del parsed[next(iter(parsed))]
+    else:
+        heading = []
     forms = [form for form, _ in parsed.values()]
     is_spaced = not any(re.search(f"[{_SEPARATORS}:=]", lines[place].strip()) for place in parsed)
     names = [values[0] for _, values in parsed.values()]
@@ -89,11 +95,12 @@ def _by_form(lines: dict[str, str]) -> dict[str, dict[str, Any]]:
                 f"{place}: cannot read {lines[place].strip()!r:.80}; give every line as {wanted}, "
                 "or start with a heading such as id,name,r,g,b"
             )
-    return {place: dict(zip(_FORMS[form], values, strict=True)) for place, (form, values) in parsed.items()}
+    keys = heading if len(heading) == len(usual) else _FORMS.get(usual, ())
+    return {place: dict(zip(keys, values, strict=True)) for place, (_, values) in parsed.items()}
 
 
 def _parse(line: str) -> tuple[str, list[str]]:
-    form, values = "", []
+    form, values = "", list[str]()
     for cell in re.split(rf"[{_SEPARATORS}:=()\[\]]", re.sub(r"\s#\s.*", "", line)):
         after_word = False
         for token in cell.strip().strip("\"'").split():

@@ -1,6 +1,7 @@
 """What the ids and colours of masks stand for."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -71,11 +72,11 @@ class ClassTable:
 
 def table_of(source: str, rows: Sequence[Row], maps: Groups | None = None, covers: Groups | None = None) -> ClassTable:
     """Rows of one name are one class. With `maps`, the rows are a class set's, and keep their spelling."""
-    for row in rows:
-        if not (0 < len(row.name.strip()) <= 100 and row.name.strip().isprintable()):
-            raise InputError(f"{source}: names a class {row.name!r:.60}; give 1 to 100 printable characters")
+    given = [_tidy(row.name) for row in rows]
+    for name in given:
+        if not (0 < len(name) <= 100 and name.isprintable()):
+            raise InputError(f"{source}: names a class {name!r:.60}; give 1 to 100 printable characters")
     targets = {member: target for target, members in (maps or {}).items() for member in members}
-    given = [row.name.strip().lower() for row in rows]
     called = [_our_spelling(name) if maps is None else targets.get(name, name) for name in given]
     classes = tuple(dict.fromkeys(name for name in called if name != "void"))
     if maps is not None:
@@ -119,10 +120,14 @@ def joined(*groups: Mapping[str, Sequence[str]]) -> Groups:
     return {name: tuple(member for each in groups for member in each.get(name, ())) for name in names}
 
 
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.lower().split()))
+
+
 def _our_spelling(name: str) -> str:
     """`Goal post` is `goalpost`, `lines` is `line` and `_background_` is `background`. Other names stay."""
     bare = re.sub(r"[\s_-]", "", name.lower())
-    return "void" if bare in _VOID_NAMES else _OURS.get(bare, name.strip().lower())
+    return "void" if bare in _VOID_NAMES else _OURS.get(bare, _tidy(name))
 
 
 def _one_each(

@@ -1,6 +1,5 @@
 """COCO's JSON, as Roboflow and CVAT write it: polygons, run lengths, or boxes alone."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Any
 
 from simeval.datasets.class_table import ClassTable, table_of_names
 from simeval.datasets.dataset import Reading, Sample
-from simeval.datasets.documents import peek, read_json
-from simeval.datasets.faults import not_scored, require_none
+from simeval.datasets.documents import is_coco, read_json
+from simeval.datasets.faults import cause, not_scored, require_none
 from simeval.datasets.files import Files
 from simeval.datasets.pairing import ImageFinder
 from simeval.datasets.shapes import Drawing, Shape, box_note, declared_size, numbers, outline
@@ -50,8 +49,7 @@ def read(files: Files, table: ClassTable | None) -> Reading:
 
 
 def _annotation_files(files: Files) -> list[Path]:
-    found = [path for path in files.ending(".json") if re.search(rb'"(file_name|image_id)"', peek(path, 65536))]
-    found = [path for path in found if not peek(path, 16).lstrip().startswith(b"[")]  # a list is a model's results
+    found = list(filter(is_coco, files.ending(".json")))
     return [path for path in found if path.name.startswith("instances_")] or found  # not its captions or keypoints
 
 
@@ -74,7 +72,7 @@ def _categories(path: Path, document: Any) -> dict[str, str]:
         }
     except _FAULTS as error:
         raise InputError(
-            f"{path}: cannot be read ({error!r:.80}); give categories, each with an id and a name, and annotations, "
+            f"{path}: cannot be read ({cause(error)}); give categories, each with an id and a name, and annotations, "
             "each with a category_id"
         ) from None
 
@@ -89,14 +87,14 @@ def _images(path: Path, document: Any) -> dict[str, tuple[str, tuple[int, int] |
             raise ValueError("two images have one id")
     except _FAULTS as error:
         raise InputError(
-            f"{path}: cannot be read ({error!r:.80}); give images, each with an id and a file_name"
+            f"{path}: cannot be read ({cause(error)}); give images, each with an id and a file_name"
         ) from None
     return images
 
 
 def _shapes_by_image(path: Path, document: Any, names: dict[str, str], table: ClassTable) -> dict[str, list[Shape]]:
     class_ids = {id: table.of_name(name) for id, name in names.items()}
-    shapes, unknown, broken = defaultdict(list), [], []
+    shapes, unknown, broken = defaultdict[str, list[Shape]](list), [], []
     for number, each in enumerate(document["annotations"], start=1):
         category = _id(each["category_id"])
         if (class_id := class_ids.get(category)) is None:
@@ -105,7 +103,7 @@ def _shapes_by_image(path: Path, document: Any, names: dict[str, str], table: Cl
         try:
             shapes[_id(each["image_id"])] += _shapes(each, class_id, table)
         except _FAULTS as error:
-            broken.append(f"{path}, annotation {number} ({error!r:.80})")
+            broken.append(f"{path}, annotation {number} ({cause(error)})")
     require_none(unknown, f"has a category that {table.source} lacks", "add it there")
     require_none(broken, "cannot be read", "give an image_id, and polygons or run lengths as segmentation, or a bbox")
     return shapes

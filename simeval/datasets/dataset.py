@@ -1,6 +1,5 @@
 """What every format is read as."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,8 +10,19 @@ from PIL import Image
 
 from simeval.class_sets import Groups
 from simeval.datasets.class_table import ClassTable
-from simeval.datasets.pictures import Size, open_picture, orientation, require_size, rgb, upright, upright_size
-from simeval.seeding import digest, file_digest
+from simeval.datasets.pictures import (
+    Size,
+    contents,
+    open_picture,
+    orientation,
+    require_size,
+    rgb,
+    upright,
+    upright_size,
+)
+from simeval.seeding import digest
+
+_HEADER_BYTES = 4096
 
 
 class Labels(Protocol):
@@ -49,12 +59,11 @@ class Sample:
             return upright_size(picture)
 
     def fingerprint(self) -> str:
-        return digest(file_digest(self.image), self.labels.fingerprint())
+        return digest(contents(self.image), self.labels.fingerprint())
 
     def labels_fingerprint(self) -> str:
         """Changes with what `read_labels` gives."""
-        with self.image.open("rb") as file:
-            return digest(zlib.crc32(file.read(4096)), file.seek(0, 2), self.labels.fingerprint())
+        return digest(contents(self.image, _HEADER_BYTES), self.labels.fingerprint())
 
     def _labels(self, size: Size, turn: int) -> np.ndarray:
         labels = self.labels.draw(size)

@@ -1,6 +1,7 @@
 """Reading JSON, YAML and XML from users, within limits."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError
@@ -83,6 +84,12 @@ def read_xml(path: Path) -> Element:
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
     return root
+
+
+def is_coco(path: Path) -> bool:
+    """A JSON table that lists images or their annotations. A list of those is a model's results."""
+    seen = peek(path, 65536) if path.suffix.lower() == ".json" else b""
+    return bool(re.search(rb'"(file_name|image_id)"', seen)) and not seen.lstrip().startswith(b"[")
 
 
 def peek(path: Path, size: int = 4096) -> bytes:

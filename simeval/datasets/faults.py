@@ -51,6 +51,13 @@ def require_none(faulty: Sequence[Path | str], fault: str, fix: str) -> None:
         raise InputError(f"{faulty[0]}: {fault} ({len(faulty):,} such in all); {fix}")
 
 
+def cause(error: Exception) -> str:
+    """What went wrong in reading a record of a user's file."""
+    if isinstance(error, KeyError):
+        return f"{error!s:.60} is missing"
+    return f"{error!s:.100}" if isinstance(error, ValueError) else "a value is empty or of the wrong kind"
+
+
 def not_scored(what: str, left_out: Sequence[Path | str]) -> tuple[str, ...]:
     """The note on things that are left out, if there are any."""
     if not left_out:

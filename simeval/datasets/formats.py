@@ -61,10 +61,8 @@ def open_dataset(
     try:
         reading = FORMATS[format].read(choice.files, table)
         if not reading.samples:
-            notes = "".join(f" {note}" for note in reading.notes)
-            raise InputError(
-                f"{folder}: holds no image with labels; give a folder with {FORMATS[format].LAYOUT}.{notes}"
-            )
+            why = "".join(f" {note}" for note in reading.notes)
+            raise InputError(f"{folder}: holds no image with labels; give a folder with {FORMATS[format].LAYOUT}.{why}")
     except InputError as error:
         raise InputError("\n".join([str(error), *choice.notes])) from None
     notes = (*choice.notes, *reading.notes, *_left_over(choice, reading))

@@ -46,7 +46,7 @@ def read(files: Files, table: ClassTable | None) -> Reading:
     """A frame with no line is unlabelled, not empty. A box outweighs a "not in image" of its frame."""
     if table:
         raise InputError(f"{files.root}: is read for its balls alone, so it takes no class table; leave out classes")
-    balls, others, absent = defaultdict(list), [], {}
+    balls, others, absent = defaultdict(list), [], dict[Path, None]()
     for export in _exports(files):
         # Frames of different sets have the same names, so only those under the export's own folder are its.
         finder = ImageFinder(Files(files.root, tuple(path for path in files.images if export.parent in path.parents)))

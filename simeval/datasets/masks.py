@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from simeval.datasets.class_table import UNKNOWN, ClassTable, packed
+from simeval.datasets.class_table import UNKNOWN, ClassTable
 from simeval.datasets.faults import DataFault
-from simeval.datasets.pictures import Size, open_picture, orientation, upright
-from simeval.seeding import digest, file_digest
+from simeval.datasets.pictures import Size, contents, open_picture, orientation, upright
+from simeval.errors import InputError
+from simeval.seeding import digest
 
 _WHITE_MASKS = 20
 
@@ -33,7 +34,7 @@ class MaskFile:
             return upright(self._decode(picture), orientation(picture))
 
     def fingerprint(self) -> str:
-        return digest(file_digest(self.path), self.table.fingerprint)
+        return digest(contents(self.path), self.table.fingerprint)
 
     def _decode(self, picture: Image.Image) -> np.ndarray:
         if picture.mode == "P":
@@ -80,7 +81,7 @@ class MaskFile:
         is_unpainted = len(palette) > 1 and (not palette.any() or (np.arange(len(palette)) == palette.T).all())
         if not self.table.colours or (is_unpainted and self.table.ids):
             return self._of_ids(indices)
-        colours = np.pad(packed(palette.T), (0, 256 - len(palette)))
+        colours = np.pad(palette @ (1 << 16, 1 << 8, 1), (0, 256 - len(palette)))
         by_colour = np.array([self.table.colours.get(colour, UNKNOWN) for colour in colours.tolist()], np.uint8)
         labels = cv2.LUT(indices, by_colour)
         if not _has_unknown(labels):
@@ -106,27 +107,29 @@ class MaskFile:
 
 def black_and_white(table: ClassTable, masks: Sequence[Path]) -> ClassTable | None:
     """The table for masks of two classes that hold 0 and 255, where 255 cannot be void. None for any other masks."""
+    if table.ids == {0: 0}:
+        raise InputError(f"{table.source}: names one class, which would be the masks' 0; put background before it")
     if table.ids != {0: 0, 1: 1}:
         return None
     white = 0
     for path in sorted(masks, key=lambda path: digest(path.name)):  # a spread of them, in an order that repeats
         try:
             with open_picture(path) as picture:
-                if picture.mode in ("P", "1"):
-                    return None
-                values = np.asarray(picture if picture.mode.startswith(("I", "F")) else picture.convert("RGB"))
+                if picture.mode == "1":
+                    continue
+                values = np.asarray(picture if picture.mode.startswith(("I", "F", "P")) else picture.convert("RGB"))
         except DataFault:
             continue  # told of when it is scored, with the rest of its kind
         if ((values != 0) & (values != 255) & (values != 65535)).any() or (values.ndim == 3 and not _is_grey(values)):
             return None
-        if (white := white + values.any()) == _WHITE_MASKS:
+        if (white := white + bool(values.any())) == _WHITE_MASKS:
             break
     return replace(table, ids={0: 0, 255: 1, 65535: 1}) if white else None
 
 
 def _channels(picture: Image.Image, path: Path) -> np.ndarray:
     """HxWx3 RGB or HxWx4 RGBA. Pillow would keep only the high byte of 16 bits, which is 0 for every id."""
-    if ";16" not in str(picture.tile[0][3] if picture.tile else ""):
+    if ";16" not in str([tile[3] for tile in getattr(picture, "tile", ())]):
         return np.asarray(picture if picture.mode in ("RGB", "RGBA") else picture.convert("RGBA"))
     picture.load()
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)

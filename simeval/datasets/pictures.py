@@ -1,5 +1,7 @@
 """Decoding picture files, the way up that a viewer shows them."""
 
+import hashlib
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +37,15 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
         raise DataFault("corrupt", path, "cannot be read as an image (it is in no known format)") from None
     except (OSError, SyntaxError, ValueError, struct.error) as error:
         raise DataFault("corrupt", path, f"cannot be read as an image ({error})") from None
+
+
+def contents(path: Path, max_bytes: int = -1) -> str:
+    """A hash of a file's start and length. A file that cannot be read has one too, and is told of on decoding."""
+    try:
+        with path.open("rb") as file:
+            return f"{hashlib.sha256(file.read(max_bytes)).hexdigest()}-{file.seek(0, os.SEEK_END)}"
+    except OSError as error:
+        return str(error)
 
 
 def orientation(picture: Image.Image) -> int:

@@ -57,7 +57,7 @@ def open_predictions(folder: str | Path, dataset: Dataset, classes: str | Path |
     given = None if classes is None else open_table(classes, origin.at("prediction_classes"))
     table = given or own_table(files.paths) or dataset.table
     paths = _match(files, dataset)
-    notes = (f"The predictions are read by {table.source}.",)
+    notes: tuple[str, ...] = (f"The predictions are read by {table.source}.",)
     if binary := black_and_white(table, paths):
         table, notes = binary, (*notes, f"They are black and white, so 255 is read as {table.classes[1]}.")
     notes += _foreign_classes(table, dataset)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simeval.datasets.class_files import is_table
-from simeval.datasets.documents import MAX_TEXT_BYTES, peek
+from simeval.datasets.documents import MAX_TEXT_BYTES, is_coco
 from simeval.datasets.faults import not_scored
 from simeval.datasets.files import (
     IMAGE_SUFFIXES,
@@ -107,7 +107,7 @@ def choose(files: Files, splits: Splits, wanted: str | None, defaults: tuple[str
 
 def _by_name(files: Files, path: Path) -> str | None:
     splits = [read_folder(name)[1] for name in files.folders(path)]
-    if path.suffix.lower() == ".json" and not is_table(path) and b'"image' in peek(path, 65536):
+    if is_coco(path):
         splits += map(split_named, re.split(r"[\W_]+", plain(path.stem)))  # instances_val2017.json
     return next(filter(None, reversed(splits)), None)
 

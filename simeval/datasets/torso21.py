@@ -8,10 +8,10 @@ from typing import Any
 from simeval.datasets.class_table import ClassTable, Row, table_of, table_of_names
 from simeval.datasets.dataset import Reading, Sample
 from simeval.datasets.documents import read_yaml
-from simeval.datasets.faults import not_scored, require_none
+from simeval.datasets.faults import cause, not_scored, require_none
 from simeval.datasets.files import Files
 from simeval.datasets.masks import MaskFile
-from simeval.datasets.pairing import ImageFinder, pair_masks, require_all_paired, samples_of
+from simeval.datasets.pairing import ImageFinder, pair_masks, require_all_paired, samples_of, unpaired
 from simeval.datasets.shapes import Drawing, box_note, declared_size, outline
 from simeval.errors import InputError
 from simeval.labels import BACKGROUND, PITCH, VOID
@@ -29,7 +29,7 @@ def recognise(files: Files) -> bool:
 def read(files: Files, table: ClassTable | None) -> Reading:
     found = _annotation_files(files)
     real = [path for path in found if "simulation" not in path.parts[-3:]]
-    notes = not_scored("the simulated collection, which its own folder gives", found[len(real) :] if real else [])
+    notes = not_scored("the simulated collection, which its own folder gives", unpaired(found, real) if real else [])
     entries, absent = {}, []
     for path in real or found:
         finder = ImageFinder(Files(files.root, tuple(each for each in files.images if path.parent in each.parents)))
@@ -61,7 +61,7 @@ def read(files: Files, table: ClassTable | None) -> Reading:
             else:
                 partial.append(image)
         except (KeyError, TypeError, ValueError) as error:
-            broken.append(f"{place} ({error!r:.80})")
+            broken.append(f"{place} ({cause(error)})")
     require_none(broken, "cannot be read", "give each annotation a type, in_image and, if it is, a vector of points")
     notes += not_scored("images that do not say whether they show a ball, a goalpost and a robot", partial)
     samples = tuple(Sample(*each) for each in drawings.items())
@@ -85,8 +85,10 @@ def _drawing(place: str, entry: dict[str, Any], classes: ClassTable, ground: Mas
     """An `obstacle` is something that the annotators could not call a robot, so it is void. Crossings have no area."""
     shapes = []
     for each in entry["annotations"]:
-        kind, in_image = str(each["type"]).lower(), {"true": True, "false": False}[str(each["in_image"]).lower()]
-        if in_image and kind in (*_OBJECTS, "obstacle"):
+        kind, in_image = str(each["type"]).lower(), str(each["in_image"]).lower()
+        if in_image not in ("true", "false"):
+            raise ValueError(f"in_image is {in_image!r}, and not true or false")
+        if in_image == "true" and kind in (*_OBJECTS, "obstacle"):
             class_id = VOID if kind == "obstacle" else classes.classes.index(kind)
             shapes.append(outline(classes, class_id, chain.from_iterable((x, y) for x, y in each["vector"])))
     return Drawing(place, tuple(shapes), size=declared_size(entry.get("width"), entry.get("height")), ground=ground)

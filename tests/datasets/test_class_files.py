@@ -26,6 +26,7 @@ COLOURS = {0x0A141E: 0, 0x0000FF: 1}
         ("t.txt", "dirt road\n\nsky \n", (0, 1), False),
         ("t.txt", "dirt road, sky", (0, 1), False),
         ("t.txt", "id name r g b\n3 dirt road 10 20 30\n7 sky 0 0 255", (3, 7), True),
+        ("t.txt", "name b g r\ndirt\xa0road 30 20 10\nsky 255 0 0", (0, 1), True),
         ("t.txt", "10 20 30\tdirt road\n0 0 255\tsky", (0, 1), True),
         ("t.txt", "# label:color_rgb:parts:actions\ndirt road:10,20,30::\nsky:0,0,255::", (0, 1), True),
     ],
@@ -41,6 +42,10 @@ def test_void_and_our_own_names_are_known_in_other_spellings(put):
     assert (table.ids, table.covers["goalpost"]) == ({-1: 255, 0: 0, 1: 1, 2: 255, 3: 2}, ("goal post",))
 
 
+def test_a_first_class_is_not_taken_for_a_heading_and_accents_have_one_form(put):
+    assert read_table(put("t.txt", "red\nblue\nfore\u0302t")).classes == ("red", "blue", "for\u00eat")
+
+
 def test_grey_colours_are_the_ids_of_a_grey_mask(put):
     assert read_table(put("t.txt", "a 0 0 0\nb 127 127 127\nc 255 255 255")).ids == {0: 0, 127: 1, 255: 2}
 
@@ -54,6 +59,7 @@ def test_grey_colours_are_the_ids_of_a_grey_mask(put):
         ("t.txt", "\n".join(f"c{each}" for each in range(255)), "names 255 classes"),
         ("t.csv", "nr,name\n1,road\n2,sky", "has numbers under 'nr'"),
         ("t.csv", "id,name\n1,road\n,sky", "line 3: has no id"),
+        ("t.csv", 'name,r,g,b\n"two\nlines",0,0,0', "a quote is not closed"),
         ("t.csv", "name,r,g,b\nroad,0.5,0,0", "line 2: has the colour"),
         ("t.json", '{"0": "road", "0": "sky"}', "comes twice"),
         ("t.json", "[" * 100_000, "not valid JSON"),

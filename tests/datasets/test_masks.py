@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from simeval import InputError
 from simeval.datasets.faults import DataFault, summarise
 
 IDS = np.uint8([[0, 1, 2], [2, 2, 1]])
@@ -71,9 +72,23 @@ def test_transparent_pixels_are_background_or_else_void(sample, first, blank):
     assert np.array_equal(sample(mask, TABLE.replace("road", first)).read_labels(), np.where(IDS == 1, 1, blank))
 
 
-@pytest.mark.parametrize("mode", ["1", "L", "RGB"])
+@pytest.mark.parametrize("mode", ["1", "L", "P", "RGB"])
 def test_white_is_the_second_of_two_classes(sample, mode):
     assert np.array_equal(sample(Image.fromarray(IDS == 1).convert(mode), "background\nball").read_labels(), IDS == 1)
+
+
+def test_one_name_for_a_binary_mask_is_refused(sample):
+    with pytest.raises(InputError, match="put background before it"):
+        sample(255 * (IDS == 1), "ball")
+
+
+def test_a_broken_link_is_a_fault_of_decoding_and_not_of_planning(sample):
+    found = sample(IDS)
+    before = found.fingerprint()
+    found.image.unlink(), found.image.symlink_to("gone.png")
+    assert before not in (found.fingerprint(), found.labels_fingerprint())
+    with pytest.raises(DataFault, match="cannot be read"):
+        found.read()
 
 
 def test_white_stays_void_where_another_mask_holds_a_one(sample, put):
