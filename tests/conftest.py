@@ -1,5 +1,7 @@
 """Small data sets and models, made on the spot, whose right scores can be worked out on paper."""
 
+import contextlib
+import functools
 import getpass
 import json
 import os
@@ -18,6 +20,7 @@ import pytest
 from hypothesis import settings
 from onnx import TensorProto, helper
 
+import simeval
 from simeval.cli import main
 from simeval.datasets import rendered
 
@@ -135,12 +138,19 @@ class Board:
 
     def agents(self) -> list[psutil.Process]:
         """For each link, the guard and then the agent."""
-        return [each for each in self.sshd.children(recursive=True) if each.name().startswith("python")]
+        return self._named("python")
 
     def drop_links(self) -> None:
-        for each in self.sshd.children(recursive=True):
-            if each.name().startswith("sshd"):
+        for each in self._named("sshd"):
+            with contextlib.suppress(psutil.NoSuchProcess):
                 each.kill()
+
+    def _named(self, start):
+        found = []
+        for each in self.sshd.children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [each] if each.name().startswith(start) else []
+        return found
 
 
 @pytest.fixture(scope="session")
@@ -192,3 +202,9 @@ def graph_cache(tmp_path, monkeypatch) -> Path:
     """Keeps derived graphs out of the user's cache."""
     monkeypatch.setenv("SIMEVAL_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache" / "graphs"
+
+
+@pytest.fixture(scope="session")
+def picture():
+    """A 320x240 frame of a world, drawn once."""
+    return functools.cache(lambda world: next(iter(simeval.frames(world, seed=3, count=1, size=(320, 240)))).image)

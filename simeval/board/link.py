@@ -45,7 +45,10 @@ class Link:
         archive = agent_archive()
         call = f"start({bootstrap.content_name(archive, '.zip')!r}, {len(archive)}, {IDLE_S})\n"
         source = Path(bootstrap.__file__).read_bytes() + call.encode()
-        command = ssh_command(address, python, f"import sys; exec(sys.stdin.buffer.read({len(source)}))", timeout_s)
+        try:
+            command = ssh_command(address, python, f"import sys; exec(sys.stdin.buffer.read({len(source)}))", timeout_s)
+        except ValueError as error:
+            raise BoardError(f"{name}: SIMEVAL_SSH is not a command ({error}); check its quotes") from None
         self._said = tempfile.TemporaryFile()  # noqa: SIM115 (it is closed with the link)
         try:
             ssh = subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._said)

@@ -11,6 +11,7 @@ from onnx import helper, version_converter
 from platformdirs import user_cache_path
 
 from simeval.folders import write_atomically
+from simeval.models.old_opencv import suit_old_opencv
 from simeval.runtimes.engine import Declared, Weights, probe, sample
 from simeval.runtimes.loading import Setup
 from simeval.runtimes.network import choose_output, complete
@@ -52,7 +53,7 @@ def derived(source: Path, recipe: object, make: Callable[[], onnx.ModelProto]) -
 @cache
 def tools_digest() -> str:
     """A hash of the code that derives graphs."""
-    code = (Path(__file__).with_name(name) for name in ("graphs.py", "precision.py"))
+    code = (Path(__file__).with_name(name) for name in ("graphs.py", "old_opencv.py", "precision.py"))
     return digest(file_digest(*code), onnx.__version__, import_onnxruntime().__version__)
 
 
@@ -62,9 +63,10 @@ def prepare(source: Path, setup: Setup, size: tuple[int, int] | None, tensorrt_m
         return Weights(str(source))
     shape = None
     if setup.fixed_shapes:
-        assert size
         form = input_format(source, setup)
-        width, height = form.size or size
+        size = form.size or size
+        assert size
+        width, height = size
         shape = (1, height, width, 3) if form.channels_last else (1, 3, height, width)
     typed = setup.runtime == "onnxruntime-cuda" or (tensorrt_major or 0) >= 11
     half = setup.precision == "fp16" and typed
@@ -75,7 +77,7 @@ def prepare(source: Path, setup: Setup, size: tuple[int, int] | None, tensorrt_m
         if shape:
             model = _portable(_fixed(model, shape))
         if for_opencv:
-            _put_constants_last(model.graph)
+            suit_old_opencv(model)
         return _in_half(model if shape else folded(model)) if half else model
 
     path = derived(source, (shape, half, for_opencv), make)
@@ -147,18 +149,6 @@ def _portable(model: onnx.ModelProto) -> onnx.ModelProto:
         model = lowered
     model.ir_version = max(4, helper.find_min_ir_version_for(model.opset_import, ignore_unknown=True))
     return model
-
-
-def _put_constants_last(graph: onnx.GraphProto) -> None:
-    """OpenCV 4.6 misreads c / x and c - x, so they become (1 / x) * c and (-x) + c."""
-    constants = {tensor.name for tensor in graph.initializer if tensor.data_type == onnx.TensorProto.FLOAT}
-    steps = {"Div": ("Reciprocal", "Mul"), "Sub": ("Neg", "Add")}
-    for index, node in reversed(list(enumerate(graph.node))):
-        if node.op_type in steps and node.input[0] in constants:
-            (constant, variable), inverted = node.input, f"{node.output[0]}.inverted"
-            invert, node.op_type = steps[node.op_type]
-            node.input[:] = [inverted, constant]
-            graph.node.insert(index, helper.make_node(invert, [variable], [inverted]))
 
 
 def _in_half(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -244,7 +244,7 @@ def _open(weights: Path, setup: Setup) -> Pipeline:
     if setup.kind != "onnx" or setup.runtime == "onnxruntime":
         return open_pipeline(setup, Weights(str(weights)))
     major = tensorrt_major() if setup.runtime == "tensorrt" else None
-    if not setup.fixed_shapes:
+    if not setup.fixed_shapes or graphs.input_format(weights, setup).size:
         return open_pipeline(setup, graphs.prepare(weights, setup, None, major))
     return SizedPipeline(lambda size: open_pipeline(setup, graphs.prepare(weights, setup, size, major)))
 

@@ -67,12 +67,16 @@ def _rounding(exact: str, rounded: str) -> list[onnx.NodeProto]:
 
 
 def quantised(source: Path, tensors: Iterable[np.ndarray]) -> onnx.ModelProto:
-    """Convolutions and matrix products in 8 bits: weights by channel, activations by their range over `tensors`."""
+    """Layers with weights in 8 bits: the weights by channel, and the activations by their range over `tensors`."""
     model = folded(read_graph(source))  # which imports ONNX Runtime, with its telemetry off
     from onnxruntime import quantization
 
     if opset(model) < _PER_CHANNEL_OPSET:
         model = onnx.version_converter.convert_version(model, _PER_CHANNEL_OPSET)
+    weights = {tensor.name for tensor in model.graph.initializer}
+    for index, node in enumerate(model.graph.node):
+        node.name = f"{node.op_type}.{index}"  # nodes are left out by name, which an export need not give
+    products = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] not in weights]
     feeds = ({model.graph.input[0].name: tensor} for tensor in tensors)
 
     class Reader(quantization.CalibrationDataReader):
@@ -88,6 +92,7 @@ def quantised(source: Path, tensors: Iterable[np.ndarray]) -> onnx.ModelProto:
                 result,
                 Reader(),
                 op_types_to_quantize=_QUANTISED,
+                nodes_to_exclude=products,
                 per_channel=True,
                 # Signed weights saturate on x86 CPUs without VNNI, which no device would do.
                 activation_type=quantization.QuantType.QUInt8,

@@ -18,7 +18,7 @@ class Declared(NamedTuple):
 class Weights(NamedTuple):
     """A model's file, and for OpenCV what it cannot tell: the graph's inputs and outputs, and the right `answer`.
 
-    That is `sample` of the mask's output, when the input is `probe`.
+    That is a `sample` of the one output listed, when the input is the `probe`.
     """
 
     path: str

@@ -52,7 +52,7 @@ class Setup:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Setup:
         """The inverse of `dataclasses.asdict`, after JSON has made lists of the tuples."""
-        form = {key: tuple(value) if isinstance(value, list) else value for key, value in values["input"].items()}
+        form: Any = {key: tuple(each) if isinstance(each, list) else each for key, each in values["input"].items()}
         return cls(**{**values, "input": InputFormat(**form), "output": OutputFormat(**values["output"])})
 
     @property

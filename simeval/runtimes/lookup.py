@@ -11,7 +11,7 @@ from .pipeline import ModelError
 def colour_cells(image: np.ndarray, bits: int) -> np.ndarray:
     """HxW indices into a flattened red x green x blue table of 2**bits levels a side, from HxWx3 RGB uint8."""
     red, green, blue = imaging.split(image >> (8 - bits))
-    cells = red.astype(np.uint16 if bits <= 5 else np.uint32)
+    cells: np.ndarray = red.astype(np.uint16 if bits <= 5 else np.uint32)
     for channel in (green, blue):
         cells <<= bits
         cells |= channel

@@ -66,7 +66,7 @@ class TensorRtEngine:
         self._runtime = trt.Runtime(self._logger)  # it must outlive the engine
         plan = _cached_plan(Path(path), precision) if precision else Path(path)
         self._engine = self._runtime.deserialize_cuda_engine(plan.read_bytes())
-        self._context = None if self._engine is None else self._engine.create_execution_context()
+        self._context: Any = None if self._engine is None else self._engine.create_execution_context()
         if self._context is None:
             fix = f"delete {plan}" if precision else "build it on this GPU, with this version of TensorRT"
             raise ModelError(f"TensorRT {trt.__version__} cannot load the engine ({self._logger.reason()}); {fix}")

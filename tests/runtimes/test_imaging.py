@@ -1,0 +1,81 @@
+"""The NumPy image operations, against OpenCV's; the messages; and what a board says of itself."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from simeval.runtimes import imaging, plain_imaging, wire
+from simeval.runtimes.machine import describe_machine
+
+sizes = st.tuples(st.integers(1, 40), st.integers(1, 40))
+
+
+@pytest.mark.parametrize("method", ["linear", "area", "cubic", "nearest"])
+@given(source=sizes, size=sizes)
+def test_resizing_an_image_is_within_a_level_of_opencv(method, source, size):
+    image = np.random.default_rng(0).integers(0, 256, (*source, 3), dtype=np.uint8)
+    ours, theirs = plain_imaging.resize(image, size, method), imaging.resize(image, size, method)
+    assert ours.dtype == np.uint8
+    np.testing.assert_allclose(ours.astype(int), theirs, atol=1)
+
+
+@given(sizes, sizes)
+def test_resizing_scores_matches_opencv_and_gives_a_new_array(source, size):
+    plane = np.random.default_rng(0).random(source, np.float32)
+    ours = plain_imaging.resize(plane, size, "linear")
+    assert not np.shares_memory(ours, plane)
+    np.testing.assert_allclose(ours, imaging.resize(plane, size), atol=1e-4)
+
+
+@given(sizes, sizes)
+def test_resized_ids_differ_from_opencvs_only_where_a_centre_falls_on_an_edge(source, size):
+    ids = np.random.default_rng(0).integers(0, 256, source, dtype=np.uint8)
+    rows, columns = (
+        (2 * np.arange(new) + 1) * old % (2 * new) > 0 for old, new in zip(source, size[::-1], strict=True)
+    )
+    clear = np.ix_(rows, columns)
+    ours, theirs = plain_imaging.resize(ids, size, "nearest-exact"), imaging.resize(ids, size, "nearest-exact")
+    assert np.array_equal(ours[clear], theirs[clear])
+
+
+@given(sizes, st.floats(0, 1))
+def test_components_match_opencvs(shape, density):
+    mask = np.random.default_rng(0).random(shape) < density
+    ours, theirs = (
+        sorted(np.column_stack(find(mask)).round(6).tolist()) for find in (plain_imaging.components, imaging.components)
+    )
+    assert ours == theirs
+
+
+@given(st.dictionaries(st.text(), st.integers() | st.text()), st.binary())
+def test_a_message_arrives_whole_or_not_at_all(message, data):
+    stream = io.BytesIO()
+    wire.send(stream, message, data)
+    assert wire.receive(io.BytesIO(stream.getvalue())) == (message, data)
+    with pytest.raises(EOFError):
+        wire.receive(io.BytesIO(stream.getvalue()[:-1]))
+
+
+def test_text_in_place_of_a_message_is_refused_before_it_is_read():
+    with pytest.raises(ValueError, match="past the limit"):
+        wire.receive(io.BytesIO(b"You have new mail."))
+
+
+def test_a_board_tells_its_model_power_mode_and_governors(tmp_path, monkeypatch):
+    files = {"proc/device-tree/model": "NVIDIA Jetson Xavier NX\0"}
+    files["nvpmodel"] = "#!/bin/sh\necho 'NV Fan Mode:quiet'; echo 'NV Power Mode: MODE_15W_6CORE'; echo 2"
+    for policy, khz in ((0, 1400000), (4, 2000000)):
+        files[f"sys/devices/system/cpu/cpufreq/policy{policy}/scaling_governor"] = "performance\n"
+        files[f"sys/devices/system/cpu/cpufreq/policy{policy}/scaling_max_freq"] = f"{khz}\n"
+    assert describe_machine(tmp_path)["governor"] == "unknown"
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "nvpmodel").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    found = describe_machine(tmp_path)
+    assert (found["board"], found["power mode"]) == ("NVIDIA Jetson Xavier NX", "MODE_15W_6CORE")
+    assert found["governor"] == "performance up to 1400 MHz, performance up to 2000 MHz"

@@ -1,0 +1,140 @@
+import gc
+import json
+from importlib.util import find_spec
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto
+from onnx.helper import make_node
+
+from simeval.errors import Origin
+from simeval.models import model as models
+from simeval.models.model import Execution, ModelError, load_model
+from simeval.runtimes import tensorrt_engine
+from simeval.runtimes.agent import Agent
+from simeval.runtimes.cuda import Gpu
+from simeval.runtimes.pipeline import UnavailableError
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (24, 32, 3), dtype=np.uint8)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_each_release_builds_at_the_precision_asked_for_and_gives_the_mask(tensorrt, picture, precision):
+    model, image = load_model("minimal-ball", Origin()), picture("pitch")
+    mask = model.on(Execution("tensorrt", precision)).predict(image, None)
+    assert mask.any() and np.mean(mask == model.predict(image, None)) > 0.9999
+    [build] = tensorrt.builds
+    graph, typed = build.graph.graph, tensorrt.major >= 11
+    assert build.network_flags == (tensorrt.major == 8)
+    assert build.flags == ({"FP16"} if precision == "fp16" and not typed else set())
+    kernels = {tensor.data_type for tensor in graph.initializer if len(tensor.dims) == 4}
+    assert kernels == {TensorProto.FLOAT16 if precision == "fp16" and typed else TensorProto.FLOAT}
+    assert [side.dim_value for side in graph.input[0].type.tensor_type.shape.dim] == [1, 3, 240, 320]
+    assert "Shape" not in {node.op_type for node in graph.node}
+
+
+def test_an_engine_is_built_once_for_each_size_precision_and_gpu_and_its_memory_is_freed(tensorrt, make_model):
+    def builds_after(image=IMAGE, precision="fp32"):
+        models._LOADED.clear()
+        tensorrt_engine._start.cache_clear()
+        mask = load_model(make_model(), Origin()).on(Execution("tensorrt", precision)).predict(image, None)
+        assert np.array_equal(mask, image.argmax(axis=2))
+        return len(tensorrt.builds)
+
+    assert [builds_after(), builds_after(), builds_after(IMAGE[:8]), builds_after(precision="fp16")] == [1, 1, 2, 3]
+    tensorrt.driver.name = b"Orin"
+    assert builds_after() == 4
+    assert len(tensorrt.driver.memory) >= 2
+    models._LOADED.clear()
+    gc.collect()
+    assert not tensorrt.driver.memory
+
+
+def test_a_users_own_engine_runs_as_it_is_and_only_where_it_was_built(tensorrt, make_model):
+    folder = make_model(shape=(1, 3, 24, 32))
+    (folder / "model.toml").write_text('file = "net.engine"\nclasses = ["road", "grass", "sky"]')
+    (folder / "net.engine").write_bytes(tensorrt.stamp + (folder / "net.onnx").read_bytes())
+    model = load_model(folder, Origin())
+    assert np.array_equal(model.on(Execution("tensorrt")).predict(IMAGE, None), IMAGE.argmax(axis=2))
+    assert "Xavier, compute capability 7.2" in model.on(Execution("tensorrt")).time((8, 8)).details["GPU"]
+    assert not tensorrt.builds
+    with pytest.raises(ModelError, match="a TensorRT engine, which onnxruntime cannot run"):
+        model.predict(IMAGE, None)
+    (folder / "net.engine").write_bytes(b"7.0 engine")
+    with pytest.raises(ModelError, match=r"Version tag does not match.*build it on this GPU"):
+        load_model(folder, Origin()).on(Execution("tensorrt")).predict(IMAGE, None)
+
+
+def test_the_agent_picks_it_first_and_builds_in_the_boards_cache(tensorrt, make_model, monkeypatch, tmp_path):
+    agent, asked = Agent(), {}
+
+    def ask(request, data, timeout_s, doing):
+        fields = json.loads(json.dumps(request))
+        asked[fields["do"]] = timeout_s
+        if fields["do"] == "see" and "load" not in asked:
+            return {"needs": fields["size"]}, b""
+        return getattr(agent, fields.pop("do"))(data, **fields)
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "board"))
+    monkeypatch.setattr("simeval.board.remote.Link", lambda *_: SimpleNamespace(ask=ask, usable=True, close=list))
+    model = load_model(make_model(), Origin()).on(Execution("auto", "fp16", address="ssh://127.0.0.1", timeout_s=2))
+    assert np.array_equal(model.predict(IMAGE, None), IMAGE.argmax(axis=2))
+    assert model.time((32, 24)).details["runtime"] == f"TensorRT {tensorrt.module.__version__}"
+    models.close_boards()
+    assert (asked["see"], asked["load"]) == (2, 60)
+    assert sorted(path.suffix for path in tmp_path.glob("board/simeval/agent/*")) == [".engine", ".onnx"]
+
+
+def test_an_operator_that_it_lacks_is_named(tensorrt, make_model):
+    model = load_model(make_model(nodes=[make_node("Celu", ["image"], ["scores"])]), Origin())
+    with pytest.raises(ModelError, match=r"cannot read it.*Celu"):
+        model.on(Execution("tensorrt")).predict(IMAGE, None)
+
+
+def test_a_newer_opset_is_lowered_if_it_can_be_and_refused_on_8_if_not(tensorrt, make_model):
+    def at_opset_20(*nodes, **weights):
+        path = make_model(nodes=nodes, weights=weights) / "net.onnx"
+        graph = onnx.load(path)
+        graph.opset_import[0].version, graph.ir_version = 20, 9
+        onnx.save(graph, path)
+        return load_model(path.parent, Origin()).on(Execution("tensorrt"))
+
+    nodes = make_node("ReduceMean", ["image", "axes"], ["mean"]), make_node("Sub", ["image", "mean"], ["scores"])
+    assert np.array_equal(at_opset_20(*nodes, axes=np.array([1])).predict(IMAGE, None), IMAGE.argmax(axis=2))
+    assert tensorrt.builds[0].graph.opset_import[0].version == 17
+    newer = at_opset_20(make_node("Gelu", ["image"], ["scores"]))
+    if tensorrt.major == 8:
+        with pytest.raises(ModelError, match="export it at 17 or lower"):
+            newer.predict(IMAGE, None)
+    else:
+        assert np.array_equal(newer.predict(IMAGE, None), IMAGE.argmax(axis=2))
+
+
+def test_the_stand_in_refuses_what_the_release_would(tensorrt):
+    trt = tensorrt.module
+    with pytest.raises(TypeError):
+        trt.Builder("a logger")
+    with pytest.raises(TypeError):
+        trt.Builder(trt.ILogger()).create_builder_config().set_flag(0)
+    assert hasattr(trt.BuilderFlag, "FP16") == (tensorrt.major < 11)
+
+
+@pytest.mark.tensorrt
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.9995), ("fp16", 0.99)])
+@pytest.mark.parametrize(("name", "world"), [("minimal-ball", "pitch"), ("ddrnet-dg", "trail")])
+def test_on_a_real_gpu_it_gives_onnx_runtimes_masks(graph_cache, picture, name, world, precision, least):
+    if not find_spec("tensorrt"):
+        pytest.skip("needs TensorRT: pip install '.[tensorrt]'")
+    try:
+        Gpu()
+    except UnavailableError as error:
+        pytest.skip(f"needs a GPU: {error}")
+    model, image = load_model(name, Origin()), picture(world)
+    built = model.on(Execution("tensorrt", precision))
+    mask, expected = built.predict(image, None), model.predict(image, None)
+    assert np.mean(mask == expected) > least
+    assert np.mean(mask[expected > 0] == expected[expected > 0]) > 0.9
+    assert min(built.time((320, 240)).stages_ms["infer"]) > 0
+    assert len(list(graph_cache.glob("*.engine"))) == 1
