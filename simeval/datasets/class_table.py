@@ -54,8 +54,8 @@ class ClassTable:
         """The class of pixels that nothing was painted on."""
         return self.classes.index(BACKGROUND) if BACKGROUND in self.classes else VOID
 
-    def of_id(self, id: float) -> int:
-        return self.ids.get(id, VOID if id in (-1, 255, 65535) else UNKNOWN)  # type: ignore[call-overload]
+    def of_id(self, id: int) -> int:
+        return self.ids.get(id, VOID if id in (-1, 255, 65535) else UNKNOWN)
 
     def of_name(self, name: str) -> int | None:
         return self.names.get(_our_spelling(name))

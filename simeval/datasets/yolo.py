@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from simeval.datasets.class_files import is_table, own_table, table_of_document
-from simeval.datasets.class_table import UNKNOWN, ClassTable, joined, table_of_names
+from simeval.datasets.class_table import ClassTable, joined, table_of_names
 from simeval.datasets.dataset import Reading, Sample
 from simeval.datasets.documents import peek, read_yaml
 from simeval.datasets.faults import not_scored, require_none
@@ -73,6 +73,8 @@ def _names(files: Files, needed: bool) -> tuple[ClassTable | None, ClassTable | 
             document = read_yaml(path, MAX_FILE_BYTES)
             keys = {str(key).lower(): each for key, each in document.items()} if isinstance(document, dict) else {}
             boxes, masks = keys.get("names", keys.get("detection")), keys.get("segmentation")
+            if "kpt_shape" in keys:  # whose points would pass for a polygon's
+                raise InputError(f"{path}: describes keypoints; export the data set for detection or segmentation")
             if boxes is not None:
                 found.append((table_of_document(str(path), boxes), masks and table_of_document(str(path), masks)))
     if not found:
@@ -87,7 +89,7 @@ def _shape(cells: list[str], objects: ClassTable, classes: ClassTable) -> Shape:
         id, *values = numbers(cells)
     except ValueError:
         raise ValueError("holds something other than numbers") from None
-    if (index := objects.of_id(id)) == UNKNOWN:
+    if not id.is_integer() or (index := objects.ids.get(int(id))) is None:
         raise ValueError(f"has a class that is not among the {len(objects.ids)} of {objects.source}")
     if len(values) != 4 and (len(values) < 6 or len(values) % 2):
         raise ValueError("is neither a box nor a polygon")

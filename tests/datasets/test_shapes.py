@@ -58,6 +58,12 @@ def test_bad_yolo_lines_are_counted(put, read, line, complaint):
         read()
 
 
+def test_yolo_keypoints_are_not_taken_for_a_polygon(put, read):
+    put("data.yaml", "names: [robot]\nkpt_shape: [1, 2]"), put("a.jpg"), put("a.txt", "0 .5 .5 .2 .2 .4 .4")
+    with pytest.raises(InputError, match="describes keypoints"):
+        read()
+
+
 def test_voc_pairs_by_stem_and_leaves_difficult_objects_void(put, read):
     for name, text in {"a": voc("robot"), "b": voc("ball"), "c": voc("robot", "<difficult>1</difficult>")}.items():
         put(f"VOC/JPEGImages/{name}.jpg", BLANK), put(f"VOC/Annotations/{name}.xml", text)
