@@ -48,7 +48,7 @@ class Chassis(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Driven:
-    """A scene whose robot is a chassis, in place of its route. Ground and things are solid only within `bounds` (2, 2)."""
+    """A scene whose robot is a chassis, in place of its route. It is solid only within `bounds` (2, 2)."""
 
     scene: Scene
     chassis: Callable[["Physics"], Chassis]

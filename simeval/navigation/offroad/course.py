@@ -19,6 +19,7 @@ from simeval.shot import Shot
 from simeval.worlds.imported import with_meshes
 
 _ASKEW_DEG, _MARGIN_M, _TRIES = (4, 24), 0.7, 100
+_MOST_ASIDE_M = 0.6
 _SLACK, _STARTING_S, _STOPPING_S = 1.2, 3.0, 2.0
 _SOLID_WITHIN_M = 11.0
 
@@ -29,7 +30,7 @@ def draw_start(rng: np.random.Generator, route: Array, room_m: float) -> Waypoin
     Where no such start is found, it is the one that would stray the most.
     """
     ahead = unit(route[1] - route[0])
-    places = route[0] + rng.uniform(-0.35, 0.35, (_TRIES, 1)) * room_m * ahead[::-1] * (-1, 1)
+    places = route[0] + rng.uniform(-1, 1, (_TRIES, 1)) * min(0.35 * room_m, _MOST_ASIDE_M) * ahead[::-1] * (-1, 1)
     yaws = math.atan2(ahead[1], ahead[0]) + np.radians(rng.uniform(*_ASKEW_DEG, _TRIES)) * rng.choice([-1, 1], _TRIES)
     x, y = np.moveaxis(route[::5] - places[:, None], -1, 0)
     strays_m = np.abs(y * np.cos(yaws)[:, None] - x * np.sin(yaws)[:, None]).max(1)

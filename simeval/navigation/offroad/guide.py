@@ -8,15 +8,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from simeval.geometry import Array
-from simeval.navigation.offroad.ground_map import CELL_M, RANGE_M, GroundMap
+from simeval.navigation.offroad.fan import CELL_M, RANGE_M
+from simeval.navigation.offroad.ground_map import GroundMap
 
 _BEHIND_M, _STATION_CELLS = 4.0, 5
+_ROW_GOES_ON_M = 6.5  # a longer gap between trees is the end of their row
 _ALONG_M = np.arange(-_BEHIND_M, RANGE_M - 0.05, CELL_M)
 _STATIONS_M = _ALONG_M.reshape(-1, _STATION_CELLS).mean(1)
 
 
 class Line(NamedTuple):
-    """A parabola in the odometry's frame: it leaves (x, y) at `yaw`, and is `bend` times the distance squared to the left."""
+    """A parabola in the odometry's frame. It leaves (x, y) at `yaw`, and veers left by `bend` times distance²."""
 
     x: float
     y: float
@@ -50,7 +52,7 @@ class _Search:
     def patch(self, ground: GroundMap, line: Line) -> tuple[Array, Array]:
         cos, sin = math.cos(line.yaw), math.sin(line.yaw)
         patch = ground.patch(*cv2.split(cv2.transform(self._grid, np.array([[cos, -sin, line.x], [sin, cos, line.y]]))))
-        return patch.plant, patch.surface
+        return patch.trunk, patch.surface
 
     def profiles(self, layer: Array) -> Array:
         stations = cv2.resize(layer, (layer.shape[1], len(_STATIONS_M)), interpolation=cv2.INTER_AREA)
@@ -63,7 +65,7 @@ class _Search:
 
 
 class AlleyFinder:
-    """An alley has feet of plants half its width to each side and none between, and its floor is striped along it."""
+    """An alley has trunks half its width to each side and none between, and its floor is striped along it."""
 
     def __init__(self, spacing_m: float) -> None:
         weights = np.interp(_STATIONS_M, [-_BEHIND_M, 0, 5, RANGE_M], [0.5, 1, 1, 0.5])
@@ -73,35 +75,35 @@ class AlleyFinder:
         reach = round(0.35 * spacing_m / CELL_M)
         self._lefts_m, self._spacing_m = np.arange(-reach, reach + 1) * CELL_M, spacing_m
         apart = np.abs(search.across_m[:, None] - self._lefts_m) / spacing_m
-        self._template = np.interp(apart, [0.25, 0.42, 0.52, 0.62, 0.8], [-1.5, 0, 1, 0.8, 0]).astype(np.float32)
+        self._template = np.interp(apart, [0.25, 0.42, 0.52, 0.62, 0.8], [-0.8, 0, 1, 0.8, 0]).astype(np.float32)
         middles, half = len(search.across_m) // 2 + np.arange(-reach, reach + 1), round(0.6 * spacing_m / CELL_M)
         self._mirrored = middles[:, None] + np.arange(1, half), middles[:, None] - np.arange(1, half)
 
     def refine(self, ground: GroundMap, line: Line, firmness: float) -> Line:
         search = self._search
-        plant, surface = search.patch(ground, line)
-        feet = search.profiles(plant)
-        trees = feet @ self._template / (feet.sum(1).max() + 1.0)
+        trunk, surface = search.patch(ground, line)
+        feet = search.profiles(trunk)
+        trees = feet @ self._template / (feet.sum(1).max() + 0.3)
         floor, seen = search.profiles(surface), search.profiles(np.abs(surface))
         floor -= seen * (floor.sum(1) / (seen.sum(1) + 1e-3))[:, None]
         stripes = (floor**2 / (seen + 1)).sum(1) / (seen.sum(1).max() + 20)
         scores = (
             trees
-            + (3 * stripes - firmness * 2 * search.slopes**2 - 60 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
+            + (3 * stripes - firmness * 5 * search.slopes**2 - 60 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
         )
-        scores -= firmness * 2 * (self._lefts_m / self._spacing_m) ** 2
+        scores -= firmness * 8 * (self._lefts_m / self._spacing_m) ** 2
         best = int(scores.max(1).argmax())
         floor = floor[best] / (seen[best] + 2)
         symmetry = (floor[self._mirrored[0]] * floor[self._mirrored[1]]).sum(1) / ((floor**2).sum() / 2 + 1)
         return search.moved(line, best, self._lefts_m[(scores[best] + 0.7 * symmetry).argmax()])
 
     def last_tree_m(self, ground: GroundMap, line: Line) -> float:
-        """How far along the line the last plant beside the alley is. It may be behind."""
-        lefts_m = np.arange(0.35 * self._spacing_m, 0.7 * self._spacing_m, CELL_M)
-        points = line.points(_ALONG_M[:, None], np.concatenate([lefts_m, -lefts_m]))
-        feet = ground.patch(points[..., 0], points[..., 1]).plant
-        is_tree = np.convolve((feet * (feet > 0.25)).sum(1), np.ones(3), "same") > 1.0
-        return float(_ALONG_M[is_tree].max(initial=-_BEHIND_M))
+        """How far along the line the last trunk beside the alley is. It may be behind."""
+        lefts_m = np.arange(0.36 * self._spacing_m, 0.66 * self._spacing_m, CELL_M)
+        along_m = _ALONG_M[_ALONG_M < _ROW_GOES_ON_M]
+        points = line.points(along_m[:, None], np.concatenate([lefts_m, -lefts_m]))
+        trunks = np.convolve(ground.patch(points[..., 0], points[..., 1]).trunk.sum(1), np.ones(5), "same")
+        return float(along_m[trunks > 0.9].max(initial=-_BEHIND_M))
 
 
 class TrackFinder:
@@ -116,7 +118,7 @@ class TrackFinder:
 
     def refine(self, ground: GroundMap, line: Line, firmness: float) -> Line:
         search = self._search
-        plant, surface = search.patch(ground, line)
+        _, surface = search.patch(ground, line)
         scores = search.profiles(np.maximum(surface, 0.2 * surface)) @ self._template
         scores -= (firmness * 0.3 * search.slopes**2 + 3 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
         scores -= firmness * 0.02 * self._lefts_m**2

@@ -5,7 +5,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from simeval.geometry import Array, unit
-from simeval.navigation.offroad.ground_map import CELL_M, GroundMap
+from simeval.navigation.offroad.fan import CELL_M
+from simeval.navigation.offroad.ground_map import GroundMap
 
 AHEAD_M, BEHIND_M = 6.0, 1.0  # the guide has a point each cell, from behind the robot to ahead of it
 _STEP_CELLS, _MOST_SIDESTEP = 3, 3
@@ -41,8 +42,10 @@ class Lattice:
         is_open = (patch.solid < _SOLID).view(np.uint8)
         gap_m = (np.minimum(cv2.distanceTransform(is_open, cv2.DIST_L2, 5), 99) - 0.5) * CELL_M - self._half_width_m
         costs = 4 * np.maximum(1 - gap_m / _COMFORT_M, 0) ** 2 + 0.3 * self._lefts_m**2 / max(self._room_m, 1)
-        if ground.must_keep_to_surface:
-            costs += 2 * cv2.blur(np.maximum(-patch.surface, 0), (2 * round(self._half_width_m / CELL_M) + 3, 3))
+        body = (2 * round(self._half_width_m / CELL_M) + 3, 3)
+        costs += 3 * cv2.dilate(patch.trunk**2, np.ones(body[::-1], np.uint8))  # it may be leaves, so it shuts nothing
+        if not ground.fan.is_all_ground_drivable:
+            costs += 2 * cv2.blur(np.maximum(-patch.surface, 0), body)
         return costs + _SHUT * ((gap_m < _LEAST_GAP_M) | (np.abs(self._lefts_m) > max(self._room_m, abs(own_m))))
 
     def _cheapest(self, costs: Array, start: int) -> list[int]:

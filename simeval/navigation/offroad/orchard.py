@@ -25,6 +25,7 @@ from simeval.worlds import orchard
 _ROW_M, _STEEPEST_DEG = (36, 42), (15, 22)
 _FOLLOW_M, _PASS_M, _APPROACH_M, _RETURN_M, _HEADLAND_M = (14, 18), (16, 19), (10, 13), 4.0, 7.0
 _BLOCKED_SHARE, _PICKER_SHARE = 0.35, 0.5
+_OLDEST_OLIVES = 4  # older ones close over the alley, at the height of the camera
 _LOOSE = ("obstacle", "log", "rock", "high_vegetation")
 
 
@@ -37,7 +38,9 @@ class _Alley:
         apart_m = orchard.SPACINGS_M[settings.form][1]
         length_m = 0.8 + apart_m * round(draw.uniform(*_ROW_M) / apart_m)  # so that it ends just past a tree
         bend_m = draw.choice([-1, 1]) * math.tan(math.radians(draw.uniform(*_STEEPEST_DEG))) * length_m / math.pi
-        self.settings = settings.model_copy(update={"row_length_m": length_m, "bend_m": bend_m, "puddles": 0})
+        age_years = min(settings.age_years, _OLDEST_OLIVES) if settings.form == "olive" else settings.age_years
+        staged = {"row_length_m": length_m, "bend_m": bend_m, "puddles": 0, "age_years": age_years}
+        self.settings = settings.model_copy(update=staged)
         self.rows = rows = orchard.draw_rows(self.settings, seed)
         self.number, self.side = (rows.count - 2) // 2 + 0.5, int(draw.choice([-1, 1]))
         self.start_x, self.room_m = length_m - draw.uniform(*stretch_m), max(rows.spacing_m - robot.width_m, 0.2) / 2

@@ -1,4 +1,4 @@
-"""The built-in off-road controller: a map from the masks, a guide line found in it, and the cheapest path along that."""
+"""The built-in off-road controller: a map from the masks, a line found in it, and the cheapest path along that."""
 
 import math
 
@@ -6,14 +6,15 @@ import numpy as np
 
 from simeval.geometry import Array
 from simeval.navigation.controller import Briefing, Reading, Sight
-from simeval.navigation.offroad.ground_map import CELL_M, GroundMap
+from simeval.navigation.offroad.fan import CELL_M
+from simeval.navigation.offroad.ground_map import GroundMap
 from simeval.navigation.offroad.guide import AlleyFinder, Line, TrackFinder
 from simeval.navigation.offroad.lattice import AHEAD_M, BEHIND_M, Lattice
 from simeval.navigation.paths import evenly, half_turn, lengths_m, points_at, pursue
 from simeval.physics.chassis import Command
 
 _GUIDE_M = np.arange(-BEHIND_M, AHEAD_M + 0.05, CELL_M)
-_PLAN_EVERY_S, _REFINE_EVERY_M = 0.19, 0.35
+_PLAN_EVERY_S, _REFINE_EVERY_M, _EARLY_M = 0.19, 0.3, 2.5
 _STOP_SHORT_M = 1.4  # of the last open place: near enough to be sure, and far enough to keep it in view
 _TRACK_ROOM_M, _TURN_PAST_M = 1.6, 0.8
 
@@ -26,10 +27,11 @@ class Planner:
         room_m = max((spacing_m - self._robot.width_m) / 2 - 0.2, 0.2) if spacing_m else _TRACK_ROOM_M
         self._lattice = Lattice(room_m, self._robot.width_m)
         self._across_m = {"left": 1, "right": -1, None: 0}[briefing.instructions.get("turn")] * (spacing_m or 0)
-        self._line, self._refined_at = Line(0, 0, 0), (0.0, 0.0)
+        self._line = Line(0, 0, 0)
+        self._refined_at: tuple[float, float] | None = None
         self._turn: Array | None = None  # the way round the headland, while the robot is on it
         self._path: Array | None = None
-        self._is_blocked, self._has_news, self._planned_s, self._plans = False, False, -math.inf, 0
+        self._is_blocked, self._has_news, self._planned_s = False, False, -math.inf
 
     def see(self, sight: Sight) -> None:
         self._ground.add(sight)
@@ -40,7 +42,6 @@ class Planner:
             place = np.array(reading[1:3])
             path, self._is_blocked = self._lattice.plan(self._ground, self._guide(reading), place, self._path)
             self._path, self._has_news, self._planned_s = evenly(path, CELL_M), False, reading.time_s
-            self._plans += 1
         return Command() if self._path is None else self._follow(self._path, reading)
 
     def _follow(self, path: Array, reading: Reading) -> Command:
@@ -60,10 +61,12 @@ class Planner:
                 return points_at(self._turn, along_m + _GUIDE_M)
             self._turn = None
         self._line = self._line.beside(*place)
-        if self._plans < 3 or math.dist(place, self._refined_at) > _REFINE_EVERY_M:
-            firmness = 0.1 if self._plans < 3 else 1
-            self._line, self._refined_at = self._finder.refine(self._ground, self._line, firmness).beside(*place), place
-            if self._across_m and isinstance(self._finder, AlleyFinder) and math.hypot(*place) > 3:
+        if self._refined_at is None or math.dist(place, self._refined_at) > _REFINE_EVERY_M:
+            # A first guess must not hold fast: until much has been seen, each search begins from the start again.
+            is_early = self._refined_at is None or math.hypot(*place) < _EARLY_M
+            line, firmness = (Line(0, 0, 0), 0.15) if is_early else (self._line, 1)
+            self._line, self._refined_at = self._finder.refine(self._ground, line, firmness).beside(*place), place
+            if self._across_m and isinstance(self._finder, AlleyFinder) and not is_early:
                 self._start_turn(self._finder.last_tree_m(self._ground, self._line) + _TURN_PAST_M)
         return self._line.points(_GUIDE_M)
 
