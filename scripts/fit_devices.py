@@ -1,6 +1,6 @@
 """Fit the built-in devices to the published latencies in FOLDER, and print their errors with families held out.
 
-FOLDER holds latency.csv, latency-indicative.csv and layer-statistics.json. The rules are in fit_devices.toml.
+FOLDER holds latency.csv and latency-indicative.csv. The rules are in fit_devices.toml.
 """
 
 import argparse
@@ -53,7 +53,7 @@ class Published:
             list(csv.DictReader((folder / name).read_text().splitlines()))
             for name in ("latency.csv", "latency-indicative.csv")
         )
-        works = json.loads((folder / "layer-statistics.json").read_text())
+        works = json.loads(Path(__file__).with_name("layer_statistics.json").read_text())
         return cls(rows, indicative, {case: Work(**work) for case, work in works.items()})
 
     def matching(self, wanted: Table) -> list[Table]:

@@ -1,4 +1,4 @@
-"""Write FOLDER/layer-statistics.json: the work in each network of FOLDER/latency.csv, and in the paper's minimal ones.
+"""Write layer_statistics.json: the work in each network of FOLDER/latency.csv, and in the paper's minimal ones.
 
 GRAPHS holds NAME.onnx for each network, with "ncnn-" for "ncnn:". Run it again whenever the estimator's rules change.
 """
@@ -48,7 +48,7 @@ def main() -> None:
             for width, height in PAPER_SIZES:
                 statistics[f"tensorflow {name} {width}x{height}"] = work_of(graph, (width, height), "tensorflow")
     lines = ",\n".join(f"{json.dumps(case)}: {json.dumps(work)}" for case, work in statistics.items())
-    (arguments.folder / "layer-statistics.json").write_text(f"{{\n{lines}\n}}\n")
+    Path(__file__).with_suffix(".json").write_text(f"{{\n{lines}\n}}\n")
 
 
 if __name__ == "__main__":

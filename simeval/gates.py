@@ -1,7 +1,7 @@
 """A gate: a bound that a suite sets on a figure. Gates decide the exit code."""
 
 import re
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -9,6 +9,8 @@ from simeval.errors import suggest
 from simeval.metrics.scores import BALL
 from simeval.names import ClassName, Names
 from simeval.settings import Settings
+
+Kind = Literal["world", "task", "photographs", "footage"]
 
 
 class Measure(NamedTuple):
@@ -27,6 +29,7 @@ MEASURES = {
     "ball_iou": Measure("IoU"),
     "streaming_miou": Measure("streaming mIoU"),
     "streaming_ball_iou": Measure("streaming ball IoU"),
+    "stability": Measure("frame-to-frame stability"),
     "p50_ms": Measure("p50 latency", "latency", " ms"),
     "p95_ms": Measure("p95 latency", "latency", " ms"),
     "p99_ms": Measure("p99 latency", "latency", " ms"),
@@ -95,6 +98,14 @@ class Gate(Settings):
             and (not self.model or model in self.model)
             and (not self.device or not aliases(device).isdisjoint(self.device))
         )
+
+    def suits(self, kind: Kind) -> bool:
+        """Whether scenarios of this kind have its figure."""
+        if self.measure.part == "latency":
+            return kind != "photographs" or self.metric not in ("drop_rate", "rate_fps", "age_ms")
+        if self.measure.part or self.metric.startswith("streaming"):
+            return kind == ("task" if self.measure.part else "world")
+        return (kind == "footage") == (self.metric == "stability")
 
     def margin(self, value: float) -> float:
         """How far inside the bounds `value` lies. It is negative outside them."""

@@ -27,26 +27,42 @@ def run(
 
 
 def score(
-    data: Annotated[
-        str, Argument(help="A folder of YCOR or RUGD data, of ImageTagger exports, or one that render wrote.")
-    ],
-    model: Models,
+    data: Annotated[str, Argument(help="A folder of labelled images, a video, or a ROS bag.")],
+    model: Models = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="DIR", help="Masks made elsewhere, to score in place of a model.")
+    ] = None,
     device: Devices = None,
-    format: Annotated[str | None, Option(metavar="NAME", help="ycor, rugd, imagetagger or rendered.")] = None,
-    deadline_ms: Annotated[float | None, Option(metavar="MS", help="Count the runs that take longer.")] = None,
+    format: Annotated[str | None, Option(metavar="NAME", help="Where a folder holds more than one.")] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="train, val, test or all.")] = None,
+    classes: Annotated[str | None, Option(metavar="TABLE", help="The masks' class table, or a class set.")] = None,
+    prediction_classes: Annotated[str | None, Option(metavar="TABLE", help="The same, for the predictions.")] = None,
+    domain: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A camera fault to score under as well. May be repeated.")
+    ] = None,
+    topic: Annotated[str | None, Option(metavar="NAME", help="A bag's image topic.")] = None,
+    every: Annotated[float | None, Option(metavar="SECONDS", help="Between the frames used of footage.")] = None,
+    deadline_ms: Annotated[float | None, Option(metavar="MS", help="From capture to mask.")] = None,
     workers: WorkerCount = None,
     out: RunOut = None,
 ) -> None:
-    """Score models on labelled images, and write a report."""
+    """Score models or their predictions on labelled images, or watch models on footage, and write a report."""
     _close(
         simeval.score(
             data,
             model or (),
+            predictions=predictions,
             devices=device or (),
-            format=format,
-            deadline_ms=deadline_ms,
             workers=workers,
             out=out,
+            format=format,
+            split=split,
+            classes=classes,
+            prediction_classes=prediction_classes,
+            domains=list(dict.fromkeys(["clear", *domain])) if domain else None,
+            topic=topic,
+            every_s=every,
+            deadline_ms=deadline_ms,
         )
     )
 

@@ -27,7 +27,7 @@ def fit(
     from simeval.progress import plain_console
     from simeval.reports.figures import figure
     from simeval.runner.workers import Workers
-    from simeval.suites.scenario import load_scenario
+    from simeval.suites.loading import load_scenario
     from simeval.training.lookup import fit_lookup
     from simeval.training.lookup_folder import require_writable, write_model
 
@@ -37,7 +37,7 @@ def fit(
     }
     is_data = source not in catalog.built_in("world") and Path(source).is_dir()
     scenario = load_scenario(
-        {"data": source, **table} if is_data else {"world": source, "scenes": _SCENES, **table}, Origin()
+        {"data": source, **table} if is_data else {"world": source, "scenes": _SCENES, **table}, Origin(), training=True
     )
     with Workers(workers) as pool:
         fitted = fit_lookup(scenario, classes or (), seed, pool, plain_console(stderr=True))

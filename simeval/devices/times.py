@@ -1,6 +1,7 @@
 """A model's times on a device that is not at hand: replayed from its traces, or estimated."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from simeval.devices.device import Device
 from simeval.devices.estimator import Estimate, Workload, estimate
@@ -58,6 +59,7 @@ def workload_of(model: Model, size: tuple[int, int]) -> Workload:
 def _replayed(recording: Recording, device: Device, model: Model, size: tuple[int, int]) -> Trace:
     stages_ms = recording.stages_ms
     lacking = [stage for stage in _NEEDED if stage not in stages_ms]
+    # One that has all three has any copies within them.
     if WHOLE in stages_ms or not lacking or not model.weights:
         return Trace(source="replayed", stages_ms=stages_ms, details=recording.details)
     if not device.profile:
@@ -66,13 +68,13 @@ def _replayed(recording: Recording, device: Device, model: Model, size: tuple[in
             '"jetson-xavier-nx", to estimate them from, or say whole = true if the times run from image to mask'
         )
     found = _estimate(device, model, size)
+    added = {stage: ms for stage, ms in found.stages_ms.items() if stage not in stages_ms}
     runs = len(stages_ms["infer"])
-    added = {stage: [round(ms, 4)] * runs for stage, ms in found.stages_ms.items() if stage not in stages_ms}
     return Trace(
         source="replayed",
-        stages_ms=in_order(stages_ms | added),
+        stages_ms=in_order(stages_ms | {stage: [round(ms, 4)] * runs for stage, ms in added.items()}),
         estimated=tuple(added),
-        band=found.band,
+        band=replace(found, stages_ms=added).band,
         details=recording.details,
     )
 

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from simeval.clock import Pace
+from simeval.devices.estimator.timing import STAGES
 from simeval.stored import Stored
 
 # "given" is for a model that computes nothing, behind a camera delay that the user gave.
 Source = Literal["measured", "replayed", "estimated", "given"]
-STAGES = ("preprocess", "transfer", "infer", "postprocess")
 WHOLE = "total"  # the one stage of a trace that did not time them apart
 
 

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from simeval.devices.trace import STAGES, WHOLE
+from simeval.devices.estimator.timing import STAGES
+from simeval.devices.trace import WHOLE
 from simeval.errors import InputError, Origin, suggest
 from simeval.settings import Settings, read_text, validate
 

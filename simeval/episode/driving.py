@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -28,6 +28,7 @@ class Driving:
     model: Model
     pace: Pace
     live: bool
+    renders: ClassVar[bool] = True
 
     @property
     def keys(self) -> list[str]:

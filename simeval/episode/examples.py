@@ -18,9 +18,9 @@ def interest(labels: np.ndarray, classes: Sequence[str]) -> float:
     return round(float(shares**0.25 @ [4 if name == BALL else 1 for name in classes]), 6)
 
 
-def small_image(image: np.ndarray) -> bytes:
+def small_image(image: np.ndarray, longer_side: int = _LONGER_SIDE) -> bytes:
     """A JPEG of an HxWx3 RGB uint8 image."""
-    bgr = cv2.cvtColor(shrink(image, cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    bgr = cv2.cvtColor(shrink(image, cv2.INTER_AREA, longer_side), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 

@@ -8,7 +8,7 @@ from typing import Self
 from simeval.devices.trace import Trace
 from simeval.episode.examples import interest
 from simeval.episode.outcome import Outcome, failure_of
-from simeval.episode.sources import Episode, Later
+from simeval.episode.sources import DataFaults, Episode, Later, SceneEpisode
 from simeval.episode.tally import AgesS, Tally
 from simeval.models.model import Model, close_boards
 
@@ -51,11 +51,9 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """Each frame is made once, and shown once to every model that wants it."""
+class Viewing:
+    """A job in which each frame is made once, and shown once to every model that wants it."""
 
-    episode: Episode
-    classes: tuple[str, ...]
     wanted: tuple[Wanted, ...]
 
     @property
@@ -67,10 +65,6 @@ class Scoring:
         """Of a job that has been split by board."""
         return self.wanted[0].model.execution.address
 
-    @property
-    def cost(self) -> int:
-        return self.episode.frame_count * len(self.wanted)
-
     def only(self, keys: Collection[str]) -> Self:
         return replace(self, wanted=tuple({each.key: each for each in self.wanted if each.key in keys}.values()))
 
@@ -78,6 +72,20 @@ class Scoring:
         """One job for each value that `by` gives its models."""
         values = dict.fromkeys(by(each.model) for each in self.wanted)
         return [self.only({each.key for each in self.wanted if by(each.model) == value}) for value in values]
+
+
+@dataclass(frozen=True)
+class Scoring(Viewing):
+    episode: Episode
+    classes: tuple[str, ...]
+
+    @property
+    def cost(self) -> int:
+        return self.episode.frame_count * len(self.wanted)
+
+    @property
+    def renders(self) -> bool:
+        return isinstance(self.episode, SceneEpisode)
 
     def __call__(self) -> Outcome:
         outcome, tallies = Outcome(), self._tallies()
@@ -99,11 +107,12 @@ class Scoring:
                 if not any(tallies.values()):
                     break
         except Exception as error:
-            return Outcome(failures=dict.fromkeys(self.keys, failure_of(error, self.episode.blame)))
+            failures = dict.fromkeys(self.keys, failure_of(error, self.episode.blame))
+            return Outcome(failures=failures, data_faults=error.faults if isinstance(error, DataFaults) else ())
         views = self.episode.views()
         for domain, own in tallies.items():
             for tally in own:
-                tally.finish(views[domain], outcome)
+                tally.finish(views[domain], self.episode, outcome)
         return outcome
 
     def _tallies(self) -> dict[int, list[Tally]]:

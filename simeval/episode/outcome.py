@@ -1,7 +1,9 @@
 """What a worker sends back. It writes nothing itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from simeval.datasets.faults import DataFault
 from simeval.devices.trace import Trace
 from simeval.errors import InputError
 from simeval.models.model import BoardError
@@ -16,6 +18,7 @@ class Outcome:
     kept: dict[str, Record | Trace] = field(default_factory=dict)
     pictures: dict[str, bytes] = field(default_factory=dict)
     failures: dict[str, Failure] = field(default_factory=dict)
+    data_faults: Sequence[DataFault] = ()
 
 
 def failure_of(error: Exception, blame: Blame) -> Failure:

@@ -3,15 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from simeval.datasets.dataset import Dataset, Sample
+from simeval.datasets.dataset import Sample
+from simeval.datasets.faults import DataFault, summarise
+from simeval.datasets.predictions import PredictedMask
+from simeval.domain import Domain
+from simeval.errors import InputError
 from simeval.seeding import digest
-from simeval.suites.scenario import Scenario, Scenes
+from simeval.sensor.corruption import corrupt
+from simeval.suites.scenario import Photographs, Scenario, Scenes
 
 if TYPE_CHECKING:
     from simeval.shot import Shot
@@ -19,6 +24,7 @@ if TYPE_CHECKING:
 # Models are fitted on scenes from this seed up, and suites score on those below it.
 FIRST_TRAINING_SEED = 1_000_000_000
 _IMAGES_AN_EPISODE = 8
+_MOST_SHOWN = 24  # of a data set's episodes keep an example for the report
 
 
 class LabelledFrame(NamedTuple):
@@ -58,6 +64,10 @@ class SceneEpisode:
     def frames(self, domains: Sequence[int]) -> Iterator[LabelledFrame]:
         return (each for each in self.timeline(dict.fromkeys(domains, ())) if isinstance(each, LabelledFrame))
 
+    def picture(self, frame: LabelledFrame) -> np.ndarray | None:
+        """What the report shows of a frame, if anything."""
+        return frame.image
+
     def timeline(self, ages: Ages) -> Iterator[LabelledFrame | Later]:
         """In order of time, so that a `Later` never comes before its frame."""
         from simeval.simulation import Simulation, passes  # the engines load only in processes that render
@@ -87,8 +97,13 @@ class SceneEpisode:
 
 @dataclass(frozen=True)
 class DataEpisode:
+    """With `predicted`, a frame's image is its mask from elsewhere, and photographs are read only to be shown."""
+
     samples: tuple[Sample, ...]
     fingerprint: str
+    domains: tuple[Domain, ...]
+    predicted: tuple[PredictedMask, ...] = ()
+    is_shown: bool = True
     blame: ClassVar[Literal["data"]] = "data"
 
     @property
@@ -96,14 +111,43 @@ class DataEpisode:
         return len(self.samples)
 
     def views(self) -> list[str]:
-        return [self.fingerprint]
+        return [digest(self.fingerprint, each.numbers) if each.changed else self.fingerprint for each in self.domains]
 
     def frames(self, domains: Sequence[int]) -> Iterator[LabelledFrame]:
-        for sample in self.samples:
-            yield LabelledFrame(0, _caption(sample), *sample.read())
+        """After a fault it reads on, only to find any others."""
+        faults = []
+        for index, sample in enumerate(self.samples):
+            try:
+                image, labels = self._read(index)
+            except DataFault as fault:
+                faults.append(fault)
+            for domain in () if faults else domains:
+                seed = int(digest(_caption(sample)), 16)
+                yield LabelledFrame(domain, _caption(sample), corrupt(image, self.domains[domain], seed), labels)
+        if faults:
+            raise DataFaults(faults, len(self.samples))
 
     def timeline(self, ages: Ages) -> Iterator[LabelledFrame]:
         return self.frames(list(ages))
+
+    def picture(self, frame: LabelledFrame) -> np.ndarray | None:
+        if not (self.predicted and self.is_shown):
+            return frame.image if self.is_shown else None
+        with suppress(DataFault):  # its scores did not need it
+            return next(each for each in self.samples if _caption(each) == frame.caption).read()[0]
+        return None
+
+    def _read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        if not self.predicted:
+            return self.samples[index].read()
+        labels = self.samples[index].read_labels()
+        return self.predicted[index].read(labels.shape), labels
+
+
+class DataFaults(InputError):
+    def __init__(self, faults: Sequence[DataFault], total: int) -> None:
+        super().__init__(summarise(faults, total))
+        self.faults = faults
 
 
 Episode = SceneEpisode | DataEpisode
@@ -119,16 +163,22 @@ def episodes_of(scenario: Scenario, seed: int, training: bool = False) -> Sequen
         scenes, offset = scenario.source, FIRST_TRAINING_SEED if training else 0
         seeds = scene_seeds(seed, scenes.count)
         return [SceneEpisode(scenes.shots, offset + each, scenes.frames, scenes.every_s) for each in seeds]
-    return stretches(scenario.source)
+    assert isinstance(scenario.source, Photographs)
+    return _stretches(scenario.source)
 
 
-def stretches(dataset: Dataset) -> list[DataEpisode]:
+def _stretches(source: Photographs) -> list[DataEpisode]:
+    dataset, starts = source.dataset, range(0, len(source.dataset.samples), _IMAGES_AN_EPISODE)
+    shown = starts[:: -(-len(starts) // _MOST_SHOWN)]
+
     def episode(start: int) -> DataEpisode:
-        samples = dataset.samples[start : start + _IMAGES_AN_EPISODE]
-        return DataEpisode(samples, digest([(_caption(each), each.fingerprint()) for each in samples], dataset.classes))
+        samples, masks = (each[start : start + _IMAGES_AN_EPISODE] for each in (dataset.samples, source.predicted))
+        contents = [(_caption(each), each.labels_fingerprint() if masks else each.fingerprint()) for each in samples]
+        fingerprint = digest(contents, [each.fingerprint() for each in masks], dataset.classes)
+        return DataEpisode(samples, fingerprint, source.domains, masks, start in shown)
 
     with ThreadPoolExecutor() as threads:  # hashing lets go of the interpreter's lock
-        return list(threads.map(episode, range(0, len(dataset.samples), _IMAGES_AN_EPISODE)))
+        return list(threads.map(episode, starts))
 
 
 def _caption(sample: Sample) -> str:

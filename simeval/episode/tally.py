@@ -7,7 +7,7 @@ import numpy as np
 
 from simeval.episode.examples import small_image, small_mask
 from simeval.episode.outcome import Outcome
-from simeval.episode.sources import LabelledFrame, Later
+from simeval.episode.sources import Episode, LabelledFrame, Later
 from simeval.metrics.balls import Sighting, sighting
 from simeval.metrics.counts import confusion
 from simeval.metrics.scores import BALL
@@ -59,16 +59,18 @@ class Tally:
                 if ages and ages[later.frame] == later.age_s:
                     self._streaming[key] += counts
 
-    def finish(self, view: str, outcome: Outcome) -> None:
+    def finish(self, view: str, episode: Episode, outcome: Outcome) -> None:
         assert self._best
-        appeal, frame, mask = self._best
-        if f"{view}.jpg" not in outcome.pictures:
-            outcome.pictures[f"{view}.jpg"] = small_image(frame.image)
+        (appeal, frame, mask), example = self._best, None
+        if f"{view}.jpg" not in outcome.pictures and (image := episode.picture(frame)) is not None:
+            outcome.pictures[f"{view}.jpg"] = small_image(image)
             outcome.pictures[f"{view}.png"] = small_mask(frame.labels, self._classes)
-        picture = small_mask(mask, self._own_classes)
-        for key in self.ages_s:
-            outcome.pictures[f"{key}.png"] = picture
-            outcome.kept[key] = self.record(key, Example(view=view, caption=frame.caption, interest=appeal))
+        if f"{view}.jpg" in outcome.pictures:
+            example = Example(view=view, caption=frame.caption, interest=appeal)
+            outcome.pictures.update(
+                dict.fromkeys((f"{key}.png" for key in self.ages_s), small_mask(mask, self._own_classes))
+            )
+        outcome.kept.update({key: self.record(key, example) for key in self.ages_s})
 
     def record(self, key: str, example: Example | None = None, journey: Journey | None = None) -> Record:
         return Record(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-BACKGROUND = "background"
+from simeval.labels import BACKGROUND
+
 Groups = Mapping[str, Sequence[str]]
 
 

@@ -1,6 +1,5 @@
 """Preparing an ONNX graph for a runtime, so that a board needs no ONNX tools and nothing is converted by hand."""
 
-import os
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -8,9 +7,8 @@ from pathlib import Path
 
 import onnx
 from onnx import helper, version_converter
-from platformdirs import user_cache_path
 
-from simeval.folders import write_atomically
+from simeval.folders import cache_folder, write_atomically
 from simeval.models.old_opencv import suit_old_opencv
 from simeval.runtimes.engine import Declared, Weights, probe, sample
 from simeval.runtimes.loading import Setup
@@ -43,7 +41,7 @@ def input_format(source: Path, setup: Setup) -> InputFormat:
 
 def derived(source: Path, recipe: object, make: Callable[[], onnx.ModelProto]) -> Path:
     """The file of the graph that `make` gives, which is called only if the cache lacks it."""
-    folder = Path(os.environ.get("SIMEVAL_CACHE") or user_cache_path("simeval")).absolute() / "graphs"
+    folder = cache_folder() / "graphs"
     path = folder / f"{digest(file_digest(*weight_files(source)), recipe, tools_digest())}.onnx"
     if not path.is_file():
         write_atomically(path, make().SerializeToString(deterministic=True))

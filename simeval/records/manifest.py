@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from simeval.devices.trace import Handling
-from simeval.gates import Gate
+from simeval.gates import Gate, Kind
 from simeval.metrics.matching import Matching
 from simeval.records.record import Failure
 from simeval.stored import Stored
@@ -24,8 +24,13 @@ class ScenarioEntry(Stored):
     matchings: dict[str, Matching]
     notes: tuple[str, ...] = ()
     is_world: bool = False
+    is_footage: bool = False
     task: str | None = None
     seeds: tuple[int, ...] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return "task" if self.task else "world" if self.is_world else "footage" if self.is_footage else "photographs"
 
 
 class ModelEntry(Stored):

@@ -19,6 +19,17 @@ class Example(Stored):
     interest: float
 
 
+class Steadiness(Stored):
+    """Of unlabelled footage: pixels that could be followed, by class in one frame and the next, out of `pixels`.
+
+    `overlays` names its pictures, by their time in the recording.
+    """
+
+    counts: list[list[int]]
+    pixels: int
+    overlays: dict[float, str]
+
+
 class Record(Stored):
     """What one episode gave for one domain, model and device: pixels by true (rows) and predicted (columns) class.
 
@@ -34,6 +45,7 @@ class Record(Stored):
     streaming_counts: list[list[int]] | None = None
     stages_ms: dict[str, list[float]] = Field(default_factory=dict)
     journey: Journey | None = None
+    steadiness: Steadiness | None = None
 
 
 class Failure(Stored):

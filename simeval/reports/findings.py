@@ -6,6 +6,7 @@ from simeval.devices.host import HOST
 from simeval.devices.latency import Latency
 from simeval.metrics.scores import BALL
 from simeval.reports.figures import figure, milliseconds, percent
+from simeval.reports.footage import Stability
 from simeval.reports.results import Result, Row
 
 
@@ -14,7 +15,9 @@ def finding(rows: Mapping[str, Row]) -> str:
     results = {domain: row.result for domain, row in rows.items()}
     first = next(iter(results.values()))
     driven = any(result.navigation for result in results.values())
-    sentences = [_driving(results) if driven else _accuracy(results)]
+    sentences = [
+        _driving(results) if driven else _stability(first.stability) if first.stability else _accuracy(results)
+    ]
     if latencies := [result.latency for result in results.values() if result.latency]:
         sentences.append(_timing(latencies, first.device))
     return " ".join(sentences)
@@ -41,6 +44,12 @@ def _accuracy(results: Mapping[str, Result]) -> str:
     class_count = sum(iou is not None for iou in results[first].iou.values())
     spelt = {domain: figure(value) for domain, value in own.items()}
     return f"{'Ball IoU' if by_ball else f'mIoU over {class_count} classes:'} {_course(spelt, first, worst)}."
+
+
+def _stability(found: Stability) -> str:
+    if found.miou is None:
+        return "No labels, and the frames are too far apart to follow."
+    return f"No labels. From one frame to the next its masks agree with an mIoU of {figure(found.miou)}."
 
 
 def _driving(results: Mapping[str, Result]) -> str:

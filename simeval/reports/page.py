@@ -13,6 +13,7 @@ from simeval.records.manifest import Manifest
 from simeval.records.store import RunFolder
 from simeval.reports.figures import figure, hundredths, milliseconds, percent, tenths
 from simeval.reports.findings import finding, place
+from simeval.reports.footage import overlays_of
 from simeval.reports.overhead import Overhead, svg_points
 from simeval.reports.plots import domain_plot
 from simeval.reports.section import Section
@@ -49,6 +50,8 @@ def render_page(run: Run, manifest: Manifest, sections: Sequence[Section], folde
         sections=sections,
         domain_plot=domain_plot,
         finding=finding,
+        model_classes=model_classes,
+        overlays_of=partial(overlays_of, folder=folder),
         timed_of=timed_of,
         stage_plot=stage_plot,
         trade_plot=trade_plot,

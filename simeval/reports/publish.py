@@ -17,8 +17,7 @@ def publish(folder: RunFolder) -> Run:
     manifest = folder.read_manifest()
     rows = read_rows(folder, manifest)
     results = [row.result for row in rows]
-    true_classes = {scenario.name: scenario.classes for scenario in manifest.scenarios}
-    gates = [judge(gate, results, true_classes) for gate in manifest.gates]
+    gates = [judge(gate, results, manifest.scenarios) for gate in manifest.gates]
     faults = find_faults(manifest, rows)
     run = Run(
         manifest.name,

@@ -13,6 +13,7 @@ from simeval.metrics.scores import BALL, scores_from
 from simeval.records.manifest import Cell, Manifest, ScenarioEntry
 from simeval.records.record import Record
 from simeval.records.store import RunFolder
+from simeval.reports.footage import Stability, stability_from
 from simeval.reports.navigation import Journeys, Navigation, navigation_from
 
 
@@ -44,6 +45,7 @@ class Result:
     streaming_ball_iou: float | None = None
     latency_beside: dict[str, Latency] = field(default_factory=dict)
     navigation: Navigation | None = None
+    stability: Stability | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry, timed: Callable
     finished = [records[key] for key in cell.records if key in records]
     counts = np.zeros((len(matching.truth_as), len(matching.prediction_as)), np.int64)
     for record in finished:
-        counts += record.counts
+        counts += np.array(record.counts, np.int64).reshape(counts.shape)
     scores = scores_from(counts, matching)
     aged = [record.streaming_counts for record in finished if record.streaming_counts]
     streaming_counts = np.sum(aged, axis=0) if aged else None
@@ -109,6 +111,7 @@ def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry, timed: Callable
         streaming_miou=streaming.miou if streaming else None,
         streaming_ball_iou=streaming.iou.get(BALL) if streaming else None,
         navigation=navigation_from(_journeys(cell.records, records), controls, faster),
+        stability=stability_from([each.steadiness for each in finished if each.steadiness]),
         latency_beside={name: found for name, key in cell.beside.items() if (found := timed(key, *clock))},
     )
     return Row(result, cell, records, counts, streaming_counts)

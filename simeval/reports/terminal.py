@@ -1,6 +1,6 @@
 """The closing table and verdict, for a terminal."""
 
-from itertools import groupby
+from functools import partial
 
 from rich import box
 from rich.console import Console
@@ -16,8 +16,15 @@ _STYLES = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 
 
 def print_run(run: Run, console: Console) -> None:
-    for scenario, results in groupby(run.results, lambda result: result.scenario):
-        console.print(_table(scenario, list(results)))
+    groups: dict[tuple[str, str, str], list[Result]] = {}
+    for result in run.results:
+        groups.setdefault((result.scenario, result.model, result.device), []).append(result)
+    domain_width = max((len(result.domain) for result in run.results), default=0)
+    for (scenario, model, device), results in groups.items():
+        sources = ", ".join(dict.fromkeys(each.latency.source for each in results if each.latency))
+        title = Text.assemble((f"{scenario}: {model}", "bold"), f" on {device}", f" ({sources})" if sources else "")
+        console.print(title, soft_wrap=True)
+        console.print(_table(results, domain_width), "")
     lines = [Text(note, "dim") for note in run.notes]
     for gate in run.gates:
         word = Text("holds", "green") if gate.holds else Text("FAILS", "bold red")
@@ -30,25 +37,24 @@ def print_run(run: Run, console: Console) -> None:
         console.print(line, soft_wrap=True)
 
 
-def _table(scenario: str, results: list[Result]) -> Table:
+def _table(results: list[Result], domain_width: int) -> Table:
+    """Of one model on one device."""
     driven, by_ball = any(each.navigation for each in results), any(each.ball_iou is not None for each in results)
-    table = Table(title=Text(scenario, "bold"), title_justify="left", box=box.SIMPLE_HEAD, padding=0, pad_edge=False)
-    table.add_column("model and domain", overflow="fold")
+    table = Table(box=box.SIMPLE_HEAD, padding=0, pad_edge=False, show_edge=False)
+    table.add_column("", overflow="fold", width=min(domain_width + 2, 28))
     first = ("episodes", "success", "crashes") if driven else ("frames", "ball IoU" if by_ball else "mIoU", "streaming")
-    for name in (*first, "p50 ms", "deadline"):
-        table.add_column(f" {name}", justify="right", no_wrap=True, min_width=7)
-    for model, device in dict.fromkeys((each.model, each.device) for each in results):
-        own = [each for each in results if (each.model, each.device) == (model, device)]
-        sources = dict.fromkeys(each.latency.source for each in own if each.latency)
-        table.add_row(Text.assemble((model, "bold"), f" on {device}" + f" ({', '.join(sources)})" * bool(sources)))
-        for result in own:
-            latency = result.latency
-            times = (
-                milliseconds(latency.p50_ms if latency else None),
-                f" {(latency and latency.verdict) or UNDEFINED}",
-            )
-            cells = (f"  {result.domain}", *(_driving(result) if driven else _accuracy(result, by_ball)), *times)
-            table.add_row(*map(Text, cells), style="yellow" if result.missing_episodes else None)
+    if footage := any(each.stability for each in results):
+        first = ("frames", "stability", "followed")
+    scores = _driving if driven else _stability if footage else partial(_accuracy, by_ball=by_ball)
+    for name in (*first, "p50 ms"):
+        table.add_column(name, justify="right", no_wrap=True, min_width=9)
+    table.add_column(" deadline", no_wrap=True)
+    for result in results:
+        latency = result.latency
+        verdict = (latency.verdict if latency else None) or UNDEFINED
+        times = (milliseconds(latency.p50_ms if latency else None), f" {verdict.removesuffix(' to call')}")
+        cells = (f"  {result.domain}", *scores(result), *times)
+        table.add_row(*map(Text, cells), style="yellow" if result.missing_episodes else None)
     return table
 
 
@@ -60,3 +66,8 @@ def _accuracy(result: Result, by_ball: bool) -> tuple[str, ...]:
 def _driving(result: Result) -> tuple[str, ...]:
     rates = (result.navigation.success_rate, result.navigation.collision_rate) if result.navigation else (None, None)
     return f"{result.episodes:,}", *map(percent, rates)
+
+
+def _stability(result: Result) -> tuple[str, ...]:
+    found = result.stability
+    return f"{result.frames:,}", figure(found.miou if found else None), percent(found.followed if found else None)

@@ -1,13 +1,13 @@
 """Judging a run: its gates, what could not run, and the exit code."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from simeval.devices.host import HOST
 from simeval.gates import Gate
-from simeval.records.manifest import Manifest
+from simeval.records.manifest import Manifest, ScenarioEntry
 from simeval.records.record import Failure
 from simeval.reports.figures import figure, milliseconds
 from simeval.reports.results import Result, Row
@@ -74,15 +74,15 @@ class Run:
         return "Failed: " + (f"{holding} of {count} gates hold" if count > 1 else "the gate does not hold")
 
 
-def judge(gate: Gate, results: Sequence[Result], true_classes: Mapping[str, Sequence[str]]) -> GateResult:
-    """A missing episode, an undefined figure, and a gate that applies to nothing, are never a pass.
-
-    `true_classes` goes by scenario.
-    """
+def judge(gate: Gate, results: Sequence[Result], scenarios: Sequence[ScenarioEntry]) -> GateResult:
+    """A missing episode, an undefined figure, and a gate that applies to nothing, are never a pass."""
+    true_classes, kinds = {each.name: each.classes for each in scenarios}, {each.name: each.kind for each in scenarios}
     chosen = [each for each in results if gate.selects(each.scenario, each.domain, each.model, each.device)]
     if name := gate.scored_class:
         # Scenarios that lack the class are not its business, but a model that lacks it is.
         chosen = [each for each in chosen if name in true_classes[each.scenario] or name in each.iou]
+    # Nor are scenarios of a kind that cannot have the figure.
+    chosen = [each for each in chosen if gate.suits(kinds[each.scenario])]
     if not chosen:
         return GateResult(gate.title, False, 0, 0, "it applies to no result")
 
@@ -99,6 +99,8 @@ def judge(gate: Gate, results: Sequence[Result], true_classes: Mapping[str, Sequ
 def _value(gate: Gate, result: Result) -> float | None:
     if gate.class_name:
         return result.iou.get(gate.class_name)
+    if gate.metric == "stability":
+        return result.stability.miou if result.stability else None
     holder = getattr(result, gate.measure.part) if gate.measure.part else result
     return getattr(holder, gate.metric) if holder else None
 

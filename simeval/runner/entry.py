@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from simeval.devices.device import DeviceEntry
+from simeval.devices.host import HOST
 from simeval.progress import plain_console
 from simeval.records.store import RunFolder
 from simeval.reports.publish import publish
@@ -41,17 +42,22 @@ def run(
 
 def score(
     data: str | Path,
-    models: Models,
+    models: Models = (),
     *,
+    predictions: str | Path | None = None,
     devices: Devices = (),
-    format: str | None = None,
-    deadline_ms: float | None = None,
     workers: int | None = None,
     out: str | Path | None = None,
     progress: bool = True,
+    **keys: Any,
 ) -> Run:
-    """Score models on the labelled images in the folder `data`, as `run` does on a suite of that one scenario."""
-    table = {"data": str(data), "format": format, "deadline_ms": deadline_ms, "devices": _several(devices or "host")}
+    """Score models, or a folder of `predictions`, on labelled images; or watch models on a video or a ROS bag.
+
+    It is `run` on a suite of that one scenario, and `keys` are the scenario's: `format`, `split`, `classes`, `domains`,
+    `merge`, `deadline_ms`, `topic`, `every_s`; and `prediction_classes`.
+    """
+    given = {"data": data, "predictions": predictions, "devices": _several(devices or HOST), **keys}
+    table = {key: str(value) if isinstance(value, Path) else value for key, value in given.items() if value is not None}
     return _run(suite_of_data(table, _several(models)), Workers(workers), out, progress)
 
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
 
+from simeval.datasets.faults import DataFault, summarise
 from simeval.devices.trace import Trace
-from simeval.episode.driving import Driving
-from simeval.episode.jobs import Scoring, Timing
+from simeval.episode.jobs import Timing
 from simeval.episode.outcome import Outcome
 from simeval.episode.sources import Episode, SceneEpisode
 from simeval.progress import progress_bar, status
 from simeval.records.record import Failure, Record
 from simeval.records.store import RunFolder
 from simeval.runner.lineup import Lineup
-from simeval.runner.plan import plan_run
+from simeval.runner.plan import Job, plan_run
 from simeval.runner.workers import Died, Workers
 from simeval.suites.suite import Suite
 
@@ -30,10 +30,12 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
     folder.write({key: trace for key, trace in lineup.known.items() if not folder.read(Trace, key)}, {})
     failures: dict[str, Failure] = {}
     lost: dict[str, list[Failure]] = {}
+    data_faults: dict[str, Sequence[DataFault]] = {}
 
     def keep(outcome: Outcome) -> None:
         folder.write(outcome.kept, outcome.pictures)
         failures.update(outcome.failures)
+        data_faults.update(dict.fromkeys(outcome.failures if outcome.data_faults else (), outcome.data_faults))
 
     if timings := [job for key, job in lineup.timings.items() if key not in traces]:
         with status(console, "Timing each model, alone"):
@@ -43,7 +45,7 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
         plan = plan_run(suite, lineup, traces)
         folder.write_manifest(plan.manifest)
     jobs = list(_unfinished(plan.jobs, folder, console))
-    if any(isinstance(job, Driving) or isinstance(job.episode, SceneEpisode) for job in jobs):
+    if any(job.renders for job in jobs):
         _load_renderer(workers, console)
     if jobs:
         # The longest go first, so that no core is left alone with one at the end.
@@ -55,6 +57,15 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
                 for outcome in _outcomes([job for job in jobs if bool(job.board) == alone], workers, lost, alone):
                     keep(outcome)
                     advance(len(outcome.kept) + len(outcome.failures))
+    for name, episodes in lineup.episodes.items():
+        # A data set's faults are told once, with their counts.
+        keys = [
+            key for cell in plan.manifest.cells if cell.scenario == name for key in cell.records if key in data_faults
+        ]
+        message = summarise(
+            (each for key in keys for each in data_faults[key]), sum(each.frame_count for each in episodes)
+        )
+        failures.update(dict.fromkeys(keys, Failure(blame="data", message=message)))
     folder.write_manifest(plan.manifest.model_copy(update={"failures": failures}))
 
 
@@ -75,7 +86,7 @@ def _warm_up() -> None:
     warm_up()
 
 
-def _unfinished(jobs: Sequence[Scoring | Driving], folder: RunFolder, console: Console) -> Iterator[Scoring | Driving]:
+def _unfinished(jobs: Sequence[Job], folder: RunFolder, console: Console) -> Iterator[Job]:
     """Each job, cut down to the records that neither the folder nor an earlier job has."""
     keys = {key for job in jobs for key in job.keys}
     missing = {key for key in keys if not folder.read(Record, key)}
@@ -88,7 +99,7 @@ def _unfinished(jobs: Sequence[Scoring | Driving], folder: RunFolder, console: C
 
 
 def _outcomes(
-    jobs: Sequence[Timing | Scoring | Driving], workers: Workers, lost: dict[str, list[Failure]], alone: bool = False
+    jobs: Sequence[Timing | Job], workers: Workers, lost: dict[str, list[Failure]], alone: bool = False
 ) -> Iterator[Outcome]:
     """`lost` holds each board's failures since it last answered. One that stays lost is not waited for again."""
     queue = deque(jobs)

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from simeval import catalog
-from simeval.datasets.formats import open_dataset
 from simeval.devices.device import Device, load_device
 from simeval.devices.host import describe_host
 from simeval.devices.times import known_trace
 from simeval.devices.trace import Trace
 from simeval.episode.jobs import Timing
-from simeval.episode.sources import Episode, episodes_of, stretches
+from simeval.episode.sources import Episode, episodes_of
 from simeval.errors import Origin
 from simeval.models.model import Model
 from simeval.seeding import digest
+from simeval.suites.loading import load_scenario
 from simeval.suites.scenario import Scenario, Scenes
 from simeval.suites.suite import Suite
 
@@ -59,8 +59,9 @@ def line_up(suite: Suite) -> Lineup:
         return keys[place]
 
     for scenario in suite.scenarios:
-        models = [model for model in suite.models if scenario.matching(model).meaningful]
-        lineup.episodes[scenario.name] = list(episodes_of(scenario, suite.seed)) if models else []
+        models = [model for model in suite.models if scenario.takes(model)]
+        is_labelled = models and scenario.classes
+        lineup.episodes[scenario.name] = list(episodes_of(scenario, suite.seed)) if is_labelled else []
         lineup.entrants[scenario.name] = entrants = []
         for model, device in product(models, scenario.devices):
             is_users = model.weights and catalog.DATA / "models" not in model.weights.parents
@@ -101,7 +102,7 @@ def _placed(model: Model, device: Device, scenario: Scenario) -> Model:
 def _calibration(device: Device, scenario: Scenario) -> list[Episode]:
     """Never the frames that are scored: the user's own, or training scenes under the scenario's first domain."""
     if device.calibration:
-        found = stretches(open_dataset(str(device.calibration), None, device.origin.at("calibration")))
+        found = episodes_of(load_scenario({"data": str(device.calibration)}, Origin(), training=True), 0)
         return [*found[:: max(1, sum(each.frame_count for each in found) // _CALIBRATION_IMAGES)]]
     if not isinstance(scenario.source, Scenes):
         raise device.origin.error(

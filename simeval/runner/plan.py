@@ -7,15 +7,16 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
-from simeval import datasets, episode, metrics
+from simeval import datasets, episode, footage, metrics, sensor
 from simeval.clock import Pace
-from simeval.datasets.dataset import Dataset
 from simeval.devices.host import describe_host
 from simeval.devices.trace import Trace
 from simeval.episode.ageing import sampled_ages_s
 from simeval.episode.driving import Driving
 from simeval.episode.jobs import Scoring, Wanted
 from simeval.episode.sources import Episode, SceneEpisode, scene_seeds
+from simeval.episode.watching import Watching
+from simeval.footage.footage import Footage, Stretch
 from simeval.models.model import Model
 from simeval.records.manifest import Cell, DeviceEntry, Manifest, ModelEntry, ScenarioEntry
 from simeval.runner.drives import plan_drives
@@ -24,17 +25,19 @@ from simeval.seeding import digest, file_digest
 from simeval.suites.scenario import Scenario, Scenes
 from simeval.suites.suite import Suite
 
+Job = Scoring | Driving | Watching
+
 
 @dataclass(frozen=True)
 class Plan:
     manifest: Manifest
-    jobs: list[Scoring | Driving]
+    jobs: list[Job]
 
 
 def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
     """How late a mask is decides what it is scored against, so records have other keys while a trace is missing."""
     cells: list[Cell] = []
-    jobs: list[Scoring | Driving] = []
+    jobs: list[Job] = []
     for scenario in suite.scenarios:
         pairs = list(product(range(len(scenario.domains)), lineup.entrants[scenario.name]))
         paces = [_pace(entrant, domain, traces) for domain, entrant in pairs]
@@ -45,7 +48,11 @@ def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
                 cells.append(_cell(scenario, domain, entrant, ()).model_copy(update=keys))
                 jobs += drives
             continue
-        own = [_scoring(each, scenario, pairs, paces) for each in lineup.episodes[scenario.name]]
+        own: list[Scoring | Watching] = [
+            _scoring(each, scenario, pairs, paces) for each in lineup.episodes[scenario.name]
+        ]
+        if isinstance(scenario.source, Footage) and pairs:
+            own = [_watching(each, lineup.entrants[scenario.name]) for each in scenario.source.stretches]
         for index, (domain, entrant) in enumerate(pairs):
             cells.append(_cell(scenario, domain, entrant, tuple(job.wanted[index].key for job in own)))
         jobs += own
@@ -81,7 +88,12 @@ def _scoring(each: Episode, scenario: Scenario, pairs: list[tuple[int, Entrant]]
             ages_s = sampled_ages_s(pace, each.shots[domain].fps, each.seed, each.frame_count)
         key = digest(views[domain], entrant.model.fingerprint, ages_s, _counting_code())
         wanted.append(Wanted(key, domain, entrant.model, ages_s))
-    return Scoring(each, scenario.classes, tuple(wanted))
+    return Scoring(tuple(wanted), each, scenario.classes)
+
+
+def _watching(stretch: Stretch, entrants: list[Entrant]) -> Watching:
+    keys = (digest(stretch.fingerprint, each.model.fingerprint, each.model.name, _counting_code()) for each in entrants)
+    return Watching(tuple(Wanted(key, 0, each.model) for key, each in zip(keys, entrants, strict=True)), stretch)
 
 
 def _cell(scenario: Scenario, domain: int, entrant: Entrant, records: tuple[str, ...]) -> Cell:
@@ -93,7 +105,7 @@ def _cell(scenario: Scenario, domain: int, entrant: Entrant, records: tuple[str,
         records=records,
         trace=entrant.traces[domain],
         deadline_ms=scenario.deadlines_ms[domain],
-        seen=entrant.model.card.has_seen(scenario.subject, scenario.domains[domain]),
+        seen=scenario.was_seen_by(entrant.model, domain),
         masks=entrant.model.fingerprint,
         size=scenario.sizes[domain],
         fps=scenario.rate_fps(domain),
@@ -109,8 +121,9 @@ def _entry(scenario: Scenario, entrants: list[Entrant], seed: int) -> ScenarioEn
         classes=scenario.classes,
         domains=scenario.domains,
         matchings={each.model.name: scenario.matching(each.model) for each in entrants},
-        notes=scenario.source.notes if isinstance(scenario.source, Dataset) else (),
+        notes=scenario.notes,
         is_world=isinstance(scenario.source, Scenes),
+        is_footage=isinstance(scenario.source, Footage),
         task=scenario.driven.missions[0].task.name if scenario.driven else None,
         seeds=tuple(_seeds(scenario, seed)),
     )
@@ -142,5 +155,5 @@ def _notes(lineup: Lineup) -> Iterator[str]:
 @cache
 def _counting_code() -> str:
     """A hash of the code between frames and records, so that a changed simeval never reuses an old count."""
-    folders = [Path(package.__file__ or "").parent for package in (datasets, episode, metrics)]
+    folders = [Path(package.__file__ or "").parent for package in (datasets, episode, footage, metrics, sensor)]
     return file_digest(*(file for folder in folders for file in sorted(folder.glob("*.py"))))

@@ -13,6 +13,7 @@ from simeval.lens import Lens
 from simeval.seeding import random_stream
 from simeval.sensor.develop import Development, develop, meter
 from simeval.sensor.glass import Glass
+from simeval.sensor.jpeg import through_jpeg
 from simeval.sensor.motion import smear
 from simeval.sensor.precipitation import draw_precipitation
 
@@ -77,7 +78,7 @@ class Sensor:
             image = cv2.addWeighted(
                 image, 1 + given.sharpening, cv2.GaussianBlur(image, (5, 5), 1.6), -given.sharpening, 0
             )
-        return _through_jpeg(image, round(given.jpeg_quality)) if given.jpeg_quality else image
+        return through_jpeg(image, round(given.jpeg_quality)) if given.jpeg_quality else image
 
 
 def _metered(cells: Array) -> float:
@@ -94,8 +95,3 @@ def _glare(cells: Array) -> Array:
     width = 2 * round(0.08 * cells.shape[1]) + 1
     far = cv2.blur(cv2.blur(bright, (width, width)), (width, width))
     return np.ascontiguousarray((0.5 * near + 0.5 * far).transpose(2, 0, 1))
-
-
-def _through_jpeg(image: Array, quality: int) -> Array:
-    _, data = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB))

@@ -6,16 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from simeval import catalog
+from simeval.datasets.predictions import open_predictions
 from simeval.devices.device import DeviceEntry, load_devices
+from simeval.devices.host import HOST
 from simeval.devices.times import no_trace
 from simeval.errors import Origin, suggest
 from simeval.gates import Gate, aliases
+from simeval.models.given import given_masks
 from simeval.models.model import Model, load_model
 from simeval.names import repeated
 from simeval.navigation.perception import perceive_with
 from simeval.settings import read_toml, validate
-from simeval.suites.scenario import Scenario, Scenes, load_scenario
-from simeval.suites.tables import SuiteTable
+from simeval.suites.loading import load_scenario, of_data
+from simeval.suites.scenario import Photographs, Scenario, Scenes
+from simeval.suites.tables import PredictionsTable, SuiteTable
 
 MAX_RECORDS = 1_000_000
 
@@ -78,11 +82,27 @@ def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
 
 def suite_of_data(table: dict[str, Any], models: Sequence[str | Path]) -> Suite:
     """The suite whose one scenario is the data set that `table` describes."""
-    scenario = load_scenario(table, Origin())
+    if "predictions" in table:
+        scenario, loaded = _of_predictions(validate(PredictionsTable, table, Origin()), models)
+    else:
+        scenario = load_scenario(table, Origin())
+        loaded = _load_models(models, [scenario], Origin())
     source = str(catalog.user_path(table["data"], Origin()).resolve())
-    loaded = _load_models(models, [scenario], Origin())
     _check_traces([scenario], loaded)
     return Suite(f"score-{scenario.name}", source, "", 0, (scenario,), loaded, ())
+
+
+def _of_predictions(table: PredictionsTable, models: Sequence[str | Path]) -> tuple[Scenario, tuple[Model, ...]]:
+    if models or table.domains != ("clear",) or table.devices != (HOST,):
+        raise Origin(key="predictions").error("are scored as they are; give no model, domain or device with them")
+    scenario = of_data(table, Origin())
+    assert isinstance(scenario.source, Photographs)
+    found = open_predictions(table.predictions, scenario.source.dataset, table.prediction_classes, Origin())
+    source, model = (
+        replace(scenario.source, predicted=found.masks),
+        given_masks(found.name, found.classes, found.covers),
+    )
+    return replace(scenario, source=source, notes=(*scenario.notes, *found.notes)), (model,)
 
 
 def _check_traces(scenarios: Sequence[Scenario], models: Sequence[Model]) -> None:
@@ -102,10 +122,14 @@ def _load_models(names: Sequence[str | Path], scenarios: Sequence[Scenario], ori
         raise origin.error(f'has two models called {twice!r}; give one another name = "..." in its model.toml')
     for index, model in enumerate(models):
         for scenario in scenarios:
-            if scenario.driven and scenario.matching(model).meaningful:
+            if scenario.driven and scenario.takes(model):
                 scenario.driven.missions[0].check(perceive_with(model, scenario.classes), origin.at(index))
-        if not any(scenario.matching(model).meaningful for scenario in scenarios):
+        if not any(scenario.takes(model) for scenario in scenarios):
             true = dict.fromkeys(name for scenario in scenarios for name in scenario.classes)
+            if not true:
+                raise origin.at(index).error(
+                    f"is {model.name!r}, which needs labels, and footage has none; give another"
+                )
             raise origin.at(index).error(
                 f"is {model.name!r}, whose classes ({', '.join(model.card.mapped_classes)}) match no true class "
                 f"({', '.join(true)}); relate them with [maps] or [covers] in its model.toml"

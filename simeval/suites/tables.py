@@ -54,6 +54,22 @@ class TaskTable(WorldTable):
 class DataTable(ScenarioTable):
     data: str
     format: str | None = None
+    split: str | None = None
+    classes: str | None = None
+    domains: Entries = Field(("clear",), min_length=1)
+
+
+class PredictionsTable(DataTable):
+    """What `score --predictions` stands for."""
+
+    predictions: str
+    prediction_classes: str | None = None
+
+
+class FootageTable(ScenarioTable):
+    data: str
+    topic: str | None = None
+    every_s: float | None = Field(None, strict=True)
 
 
 class SuiteTable(Settings):

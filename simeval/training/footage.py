@@ -7,12 +7,12 @@ from typing import Any
 from simeval.episode.sources import FIRST_TRAINING_SEED, Episode, SceneEpisode, episodes_of
 from simeval.errors import Origin
 from simeval.labels import VOID
-from simeval.metrics.matching import match_classes
+from simeval.metrics.matching import Groups, match_classes
 from simeval.models.card import Experience
 from simeval.ranges import check_ranges, draw_ranges
 from simeval.seeding import digest, random_stream
 from simeval.settings import validate
-from simeval.suites.scenario import load_scenario
+from simeval.suites.loading import load_scenario
 from simeval.training.recipe import DataSource, Network, Recipe, WorldSource
 
 SPLITS = ("training", "validation", "test")
@@ -85,7 +85,7 @@ def _of_world(source: WorldSource, index: int, network: Network, origin: Origin,
 
 def _of_data(source: DataSource, network: Network, origin: Origin) -> Footage:
     """Stretches of neighbouring images are dealt out whole, and alike for every seed."""
-    scenario = load_scenario({"data": source.data, "format": source.format}, origin)
+    scenario = load_scenario({"data": source.data, "format": source.format}, origin, training=True)
     episodes = episodes_of(scenario, 0)
     dealt = [episodes[index] for index in random_stream(0, "split").permutation(len(episodes))]
     validation, test = (
@@ -96,14 +96,14 @@ def _of_data(source: DataSource, network: Network, origin: Origin) -> Footage:
     splits = dict(
         zip(SPLITS, (dealt[:training], dealt[training:][:validation], dealt[len(dealt) - test :]), strict=True)
     )
-    class_ids = _class_ids(scenario.classes, network, origin)
+    class_ids = _class_ids(scenario.classes, network, origin, scenario.covers)
     return Footage(
         scenario.subject, scenario.classes, class_ids, source.weight, splits, Experience(data=scenario.subject)
     )
 
 
-def _class_ids(true: tuple[str, ...], network: Network, origin: Origin) -> tuple[int, ...]:
-    matching = match_classes(true, network.classes, network.covers)
+def _class_ids(true: tuple[str, ...], network: Network, origin: Origin, *covers: Groups) -> tuple[int, ...]:
+    matching = match_classes(true, network.classes, network.covers, *covers)
     if not matching.meaningful:
         raise origin.error(f"has none of the network's classes; give network.classes from {', '.join(true)}")
     return tuple(network.classes.index(name) if name in network.classes else VOID for name in matching.truth_as)

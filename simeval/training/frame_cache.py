@@ -1,7 +1,6 @@
 """Frames on disk, raw and keyed by all that affects them, so that trainings share them and render nothing twice."""
 
 import io
-import os
 import shutil
 from collections import deque
 from collections.abc import Sequence
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from platformdirs import user_cache_path
 from rich.console import Console
 
 from simeval.episode.sources import Episode, SceneEpisode
@@ -24,10 +22,6 @@ from simeval.runner.workers import Workers
 from simeval.training.footage import Footage
 
 _INDEX = "index.npy"
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SIMEVAL_CACHE") or user_cache_path("simeval")).absolute()
 
 
 @dataclass(frozen=True, eq=False)

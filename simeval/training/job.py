@@ -9,11 +9,11 @@ import loky
 
 from simeval import catalog
 from simeval.errors import InputError, Origin
+from simeval.folders import cache_folder
 from simeval.models.card import Experience
 from simeval.models.model import load_model
 from simeval.seeding import digest, file_digest
 from simeval.training.footage import SPLITS, Footage, plan_footage
-from simeval.training.frame_cache import cache_folder
 from simeval.training.recipe import Recipe
 from simeval.training.recipe_file import LoadedRecipe
 

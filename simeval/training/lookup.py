@@ -10,7 +10,8 @@ from rich.console import Console
 
 from simeval.episode.sources import Episode, episodes_of
 from simeval.errors import InputError, Origin, suggest
-from simeval.metrics.matching import BACKGROUND, Matching, match_classes
+from simeval.labels import BACKGROUND
+from simeval.metrics.matching import Matching, match_classes
 from simeval.metrics.scores import Scores, scores_from
 from simeval.progress import progress_bar
 from simeval.runner.execute import prepare_renderer

@@ -5,10 +5,14 @@ import pytest
 from simeval.devices.latency import latency_from
 from simeval.devices.trace import Handling, Trace
 from simeval.gates import Gate
+from simeval.records.manifest import ScenarioEntry
 from simeval.reports.results import Result
 from simeval.reports.verdict import judge
 
-CLASSES = {"rows": ("road", "water", "log"), "match": ("background", "ball")}
+SCENARIOS = [
+    ScenarioEntry(name=name, about="", classes=classes, domains=(), matchings={})
+    for name, classes in (("rows", ("road", "water", "log")), ("match", ("background", "ball")))
+]
 CLEAR = Result(
     "rows", "clear", "net", "host", 10, 1, 0, 0.7, 0.8, 0.9, None, {"road": 0.7, "water": None}, ["log"], None
 )
@@ -31,7 +35,7 @@ MATCH = replace(CLEAR, scenario="match", iou={"ball": 0.6}, ball_iou=0.6, latenc
     ],
 )
 def test_a_gate_holds_only_if_every_result_that_it_selects_meets_it(gate, holds, checked):
-    judged = judge(Gate(**gate), [CLEAR, FOG, MATCH], CLASSES)
+    judged = judge(Gate(**gate), [CLEAR, FOG, MATCH], SCENARIOS)
     assert (judged.holds, judged.checked) == (holds, checked)
 
 
@@ -46,6 +50,6 @@ def test_a_gate_holds_only_if_every_result_that_it_selects_meets_it(gate, holds,
     ],
 )
 def test_what_was_not_measured_never_passes(gate, result, reason):
-    judged = judge(Gate(at_least=0, **gate), [result], CLASSES)
+    judged = judge(Gate(at_least=0, **gate), [result], SCENARIOS)
     assert not judged.holds
     assert reason in judged.detail

@@ -16,7 +16,7 @@ from simeval.progress import plain_console, progress_bar
 from simeval.reports.verdict import Run
 from simeval.runner.entry import run
 from simeval.runner.workers import Workers
-from simeval.suites.scenario import load_scenario
+from simeval.suites.loading import load_scenario
 from simeval.training.frame_cache import fill_cache
 from simeval.training.job import Job, plan_job
 from simeval.training.recipe_file import load_recipe

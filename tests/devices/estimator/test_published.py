@@ -15,10 +15,7 @@ PAPER_RANGES_MS = {
 
 @pytest.fixture
 def fitted(repository, shared):
-    folder = shared / "devices"
-    if not (folder / "layer-statistics.json").is_file():
-        pytest.skip(f"the published latencies and their layer statistics are not in {folder}")
-    return runpy.run_path(str(repository / "scripts" / "fit_devices.py"))["fit_all"](folder)
+    return runpy.run_path(str(repository / "scripts" / "fit_devices.py"))["fit_all"](shared / "devices")
 
 
 @pytest.mark.parametrize("name", ["jetson-xavier-nx", "odroid-xu4-ncnn"])

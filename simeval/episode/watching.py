@@ -1,0 +1,70 @@
+"""A worker's job: models on a stretch of unlabelled footage."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from simeval.episode.examples import small_image
+from simeval.episode.jobs import Viewing, Wanted
+from simeval.episode.outcome import Outcome, failure_of
+from simeval.footage.footage import Stretch
+from simeval.footage.overlay import overlay
+from simeval.metrics.stability import Stability
+from simeval.records.record import Record, Steadiness
+
+_OVERLAY_SIDE = 640
+
+
+@dataclass(frozen=True)
+class Watching(Viewing):
+    stretch: Stretch
+    renders: ClassVar[bool] = False
+
+    @property
+    def cost(self) -> int:
+        return self.stretch.frame_count * len(self.wanted)
+
+    def __call__(self) -> Outcome:
+        outcome, before_s = Outcome(), -1.0
+        watches = [_Watch(each, self.stretch.path.stem) for each in self.wanted]
+        try:
+            for index, (time_s, image) in enumerate(self.stretch.frames()):
+                is_new = index >= self.stretch.overlap
+                for watch in list(watches):
+                    try:
+                        watch.add(image, is_new, time_s if is_new and time_s // 1 > before_s // 1 else None, outcome)
+                    except Exception as error:
+                        outcome.failures[watch.wanted.key] = failure_of(error, "model")
+                        watches.remove(watch)
+                before_s = time_s
+        except Exception as error:
+            return Outcome(failures=dict.fromkeys(self.keys, failure_of(error, "data")))
+        outcome.kept.update({watch.wanted.key: watch.record(self.stretch.frame_count) for watch in watches})
+        return outcome
+
+
+class _Watch:
+    def __init__(self, wanted: Wanted, recording: str) -> None:
+        self.wanted, self._classes, self._watcher = wanted, wanted.model.classes(()), wanted.model.watcher()
+        self._stability = Stability(len(self._classes))
+        self._folder = re.sub(r"\W+", "-", f"{recording} {wanted.model.name} {wanted.model.fingerprint[:6]}")
+        self._overlays: dict[float, str] = {}
+        self._stages_ms: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, image: np.ndarray, is_new: bool, shown_at_s: float | None, outcome: Outcome) -> None:
+        seen = self._watcher(image, np.zeros(image.shape[:2], np.uint8))
+        self._stability.add(image, seen.mask)
+        for stage, ms in (seen.stages_ms or {}).items() if is_new else ():
+            self._stages_ms[stage].append(ms)
+        if shown_at_s is not None:
+            name = self._overlays[shown_at_s] = f"overlays/{self._folder}/{shown_at_s:09.3f}-{self.wanted.key[:6]}.jpg"
+            outcome.pictures[name] = small_image(overlay(image, seen.mask, self._classes), _OVERLAY_SIDE)
+
+    def record(self, frames: int) -> Record:
+        found = Steadiness(
+            counts=self._stability.counts.tolist(), pixels=self._stability.pixels, overlays=self._overlays
+        )
+        return Record(frames=frames, counts=[], example=None, stages_ms=self._stages_ms, steadiness=found)
