@@ -1,25 +1,26 @@
 """`render`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import simeval
 from simeval.cli.assignments import nested_tables
 from simeval.cli.options import AllowCode, parse_size
 
 _SET_HELP = "A world setting, camera.KEY or domain.KEY, with a TOML value. May be repeated."
+_DOMAIN_HELP = "A built-in domain, or a TOML file. May be repeated."
 
 
 def render(
     world: Annotated[str, Argument(help="A built-in world, or a TOML file.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
-    frames: Annotated[int, Option(metavar="N", min=1, max=1_000_000, help="How many frames.")] = 100,
+    frames: Annotated[int, Option(metavar="N", min=1, max=1_000_000, help="Of each scene and domain.")] = 100,
     size: Annotated[str | None, Option(metavar="WxH", help="In pixels.", show_default="the camera's")] = None,
-    seed: Annotated[int, Option(metavar="S", min=0, help="Chooses the scene.")] = 0,
-    domain: Annotated[str, Option(metavar="NAME", help="A built-in domain, or a TOML file.")] = "clear",
+    seed: Annotated[int, Option(metavar="S", min=0, help="The first scene's seed.")] = 0,
+    scenes: Annotated[int, Option(metavar="N", min=1, max=1_000_000, help="How many, from that seed up.")] = 1,
+    training: Annotated[bool, Option("--training", help="Draw scenes that no suite scores on.")] = False,
+    domain: Annotated[list[str] | None, Option(metavar="NAME", help=_DOMAIN_HELP, show_default="clear")] = None,
     assignments: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help=_SET_HELP)] = None,
     every: Annotated[
         float | None, Option(metavar="SECONDS", help="Between frames.", show_default="camera's rate")
@@ -28,33 +29,25 @@ def render(
     labels: Annotated[str, Option(metavar="NAME", help="filled (small gaps in crowns are tree) or exact.")] = "filled",
     allow_code: AllowCode = False,
 ) -> None:
-    """Write one scene's frames and labels as a data set."""
-    from simeval.datasets import rendered
+    """Write frames as a training set: images, labels, depth and cameras, for COCO tools and mmsegmentation too."""
+    from simeval.episode.sources import FIRST_TRAINING_SEED
+    from simeval.export.training_set import TrainingSet
     from simeval.progress import plain_console, progress_bar
+    from simeval.shot import plan_shots
 
     tables = parse_assignments(assignments or [])
-    recipe: dict[str, Any] = {
-        "world": world,
-        "seed": seed,
-        "count": frames,
-        "size": parse_size(size) if size else None,
-        "domain": {"base": domain, **tables["domain"]} if tables["domain"] else domain,
-        "renderer": renderer,
-        "every_s": every,
-        "settings": tables["settings"],
-        "camera": tables["camera"],
-        "labels": labels,
-    }
-    stream = simeval.frames(**recipe, allow_code=allow_code)
-
-    def counted() -> Iterator[Any]:
-        with progress_bar(plain_console(stderr=True), "Rendering", frames, "frames") as advance:
-            for frame in stream:
-                yield frame.image, frame.labels, frame.classes
-                advance(1)
-
-    rendered.write(out, counted(), recipe)
-    print(f"Wrote {frames:,} frame{'s' * (frames > 1)} to {out}")
+    domains = [{"base": each, **tables["domain"]} if tables["domain"] else each for each in domain or ["clear"]]
+    camera = tables["camera"] | ({"size": parse_size(size)} if size else {})
+    view: dict[str, Any] = {"settings": tables["settings"], "camera": camera, "renderer": renderer, "labels": labels}
+    shots = plan_shots(world, domains if len(domains) > 1 else domains[0], **view, allow_code=allow_code)
+    first = seed + FIRST_TRAINING_SEED * training
+    wanted = TrainingSet(shots, range(first, first + scenes), frames, every)
+    recipe = {"world": world, "seed": first, "scenes": scenes, "frames": frames, "every_s": every, "domains": domains}
+    with progress_bar(plain_console(stderr=True), "Rendering", wanted.image_count, "frames") as advance:
+        wanted.write(out, recipe | view, advance)
+    print(f"Wrote {wanted.image_count:,} frame{'s' * (wanted.image_count > 1)} to {out}")
+    if first < FIRST_TRAINING_SEED:
+        print("Suites score on these scenes. For a set to train on, add --training.")
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, dict[str, Any]]:

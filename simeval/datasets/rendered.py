@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from simeval.backlog import backlog
 from simeval.datasets.class_files import own_table
 from simeval.datasets.class_table import ClassTable
 from simeval.datasets.dataset import Reading
@@ -42,18 +43,27 @@ def write(
     folder: Path, frames: Iterable[tuple[np.ndarray, np.ndarray, Sequence[str]]], recipe: Mapping[str, Any]
 ) -> None:
     """Write (RGB image, labels, classes) frames. Only a folder that was made by the same `recipe` is written again."""
+
+    def save(name: str, image: np.ndarray, labels: np.ndarray, classes: Sequence[str]) -> None:
+        _, png = cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+        write_atomically(folder / "images" / name, png.tobytes())
+        write_atomically(folder / "labels" / name, palette_png(labels, classes))
+
     marker, text = folder / "render.json", json.dumps(recipe, indent=2, default=str) + "\n"
     if not (marker.is_file() and read_text(marker) == text):
         require_empty(folder)
     classes: Sequence[str] = ()
-    for index, (image, labels, classes) in enumerate(frames):
-        if index == 0:
-            write_atomically(marker, text)
-        _, png = cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
-        write_atomically(folder / "images" / f"{index:06d}.png", png.tobytes())
-        write_atomically(folder / "labels" / f"{index:06d}.png", palette_png(labels, classes))
+    with backlog() as later:
+        for index, (image, labels, classes) in enumerate(frames):
+            if index == 0:
+                write_atomically(marker, text)
+            later(save, file_name(index), image, labels, classes)
     # Last, so that an interrupted folder is not taken for a whole data set.
     write_atomically(folder / "classes.json", json.dumps(list(classes)) + "\n")
+
+
+def file_name(index: int) -> str:
+    return f"{index:06d}.png"
 
 
 def palette_png(labels: np.ndarray, classes: Sequence[str]) -> bytes:

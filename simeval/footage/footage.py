@@ -48,13 +48,17 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Footage:
-    """`size` is width and height. `fps` is the recording's own rate, or None if it has a single frame."""
+    """`size` is width and height. `fps` is the recording's own rate, or None if it has a single frame.
+
+    It `is_thinned` where only some of its frames are used.
+    """
 
     name: str
     about: str
     notes: tuple[str, ...]
     size: tuple[int, int]
     fps: float | None
+    is_thinned: bool
     stretches: tuple[Stretch, ...]
 
 
@@ -89,7 +93,8 @@ def open_footage(path: str | Path, topic: str | None, every_s: float | None, ori
     )
     pace = f", {(entries[-1].time_ns - start_ns) / 1e9:.1f} s at {fps:g} frames a second" if fps else ""
     about = f"Recording {path} ({kind}): {size[0]}x{size[1]}{pace}. Frames used: {len(used):,} of {len(recorded):,}."
-    return Footage(found.resolve().name if found.is_dir() else found.stem, about, notes, size, fps, stretches)
+    name = found.resolve().name if found.is_dir() else found.stem
+    return Footage(name, about, notes, size, fps, len(used) < len(entries), stretches)
 
 
 def _recording(path: Path, topic: str | None, origin: Origin) -> Recording:

@@ -50,7 +50,7 @@ class Video:
         notes = [f"Frames left out, since no key frame comes before them: {len(ticks) - len(entries):,}."]
         notes *= len(entries) < len(ticks)
         if ticks and (held_s := float((ticks[-1] - ticks[0]) * tick_s + period_s)) < stated_s - _CUT_SHORT_S:
-            notes.append(f"The file is cut short: its frames last {held_s:.1f} s of the {stated_s:.1f} s it states.")
+            notes.append(f"The file seems cut short: its frames last {held_s:.1f} s of a stated {stated_s:.1f} s.")
         return Index(entries, kind, tuple(notes))
 
     def images(self, entries: Sequence[Entry]) -> Iterator[np.ndarray]:

@@ -1,0 +1,53 @@
+"""`export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from simeval.cli.options import AllowCode
+
+_FIRST = "the suite's first"
+_SCENE_HELP = "A scene seed, as the report gives it; or the number of a stretch of data."
+
+
+def export(
+    suite: Annotated[str, Argument(help="A built-in suite, or a TOML file.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A new .mp4, .mcap (ROS 2) or .bag (ROS 1).")],
+    scenario: Annotated[str | None, Option(metavar="NAME", show_default=_FIRST)] = None,
+    domain: Annotated[str | None, Option(metavar="NAME", show_default=_FIRST)] = None,
+    model: Annotated[str | None, Option("--model", "-m", metavar="MODEL", show_default=_FIRST)] = None,
+    device: Annotated[str | None, Option("--device", "-d", metavar="DEVICE", show_default=_FIRST)] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The run's seed.", show_default="the suite's")] = None,
+    scene: Annotated[int | None, Option(metavar="N", help=_SCENE_HELP, show_default="the first scene")] = None,
+    speed: Annotated[float | None, Option(metavar="M/S", help="Of a task's robot.", show_default="its own")] = None,
+    seconds: Annotated[float | None, Option(metavar="S", help="Stop after this long.")] = None,
+    run: Annotated[
+        Path | None, Option(metavar="DIR", help="Replay this run's measured times.", show_default="reports/NAME")
+    ] = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Save one episode of a suite as a video or a ROS bag."""
+    from simeval.export.entry import export_episode
+    from simeval.models.model import BoardError, ModelError
+    from simeval.progress import plain_console
+
+    try:
+        path, about, frames, ending = export_episode(
+            suite,
+            out,
+            scenario=scenario,
+            domain=domain,
+            model=model,
+            device=device,
+            seed=seed,
+            scene=scene,
+            speed_mps=speed,
+            seconds=seconds,
+            run=run,
+            allow_code=allow_code,
+        )
+    except (BoardError, ModelError) as error:
+        plain_console(stderr=True).print(f"error: {error}", soft_wrap=True)
+        raise Exit(3) from None
+    print(f"Wrote {frames:,} frame{'s' * (frames > 1)} to {path}: {about}.", *[f"Ending: {ending}."] * bool(ending))

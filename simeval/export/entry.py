@@ -1,0 +1,106 @@
+"""`export_episode`, as Python and the command line call it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from simeval.devices.device import DeviceEntry
+from simeval.errors import InputError, Origin
+from simeval.export.choice import choose
+from simeval.export.drafts import drafting
+from simeval.export.reel import Tick
+from simeval.export.takes import MAX_SECONDS, Take, take, tick_count
+from simeval.footage.ros import require_rosbags
+from simeval.models.model import close_boards
+from simeval.progress import plain_console, progress_bar, status
+from simeval.suites.suite import Overrides
+
+
+class Exported(NamedTuple):
+    """`about` names the episode, the model and the device. `ending` is that of a drive that was saved to its end."""
+
+    path: Path
+    about: str
+    frames: int
+    ending: str | None
+
+
+def export_episode(
+    suite: str | Path,
+    out: str | Path,
+    *,
+    scenario: str | None = None,
+    domain: str | None = None,
+    model: str | Path | None = None,
+    device: DeviceEntry | None = None,
+    seed: int | None = None,
+    scene: int | None = None,
+    speed_mps: float | None = None,
+    seconds: float | None = None,
+    run: str | Path | None = None,
+    allow_code: bool = False,
+    progress: bool = True,
+) -> Exported:
+    """Save one episode of a suite as the new file `out`: .mp4, .mcap (ROS 2) or .bag (ROS 1).
+
+    What is not named is the suite's first. `scene` is a scene seed as the report gives it, or the number of a stretch
+    of data. `run` is the folder whose measured times are replayed, by default `reports/SUITE`.
+    """
+    path = _new_file(out)
+    if seconds is not None and not 0 < seconds <= MAX_SECONDS:
+        raise Origin(key="seconds").error(f"is {seconds!r}; give a time above 0, up to {MAX_SECONDS}")
+    if scene is not None and (not hasattr(scene, "__index__") or scene < 0):
+        raise Origin(key="scene").error(f"is {scene!r}; give a whole number, 0 or more")
+    choice = choose(suite, scenario, domain, model, device, Overrides(seed=seed, allow_code=allow_code))
+    if speed_mps is not None and not choice.scenario.driven:
+        raise Origin(key="speed").error(f"is for a task, and {choice.scenario.name} has none; remove it")
+    try:
+        source = take(choice, scene, speed_mps, seconds, run)
+        return _write(path, source, choice.scenario.sizes[choice.domain], seconds, progress)
+    finally:
+        close_boards()
+
+
+def _new_file(out: str | Path) -> Path:
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in (".mp4", ".mcap", ".bag"):
+        raise Origin(key="out").error(f"is {str(out)!r}; give a name that ends in .mp4, .mcap (ROS 2) or .bag (ROS 1)")
+    if path.exists():
+        raise InputError(f"{path}: is there already, and is left as it is; remove it, or give another name")
+    if path.suffix.lower() != ".mp4":
+        require_rosbags()
+    return path
+
+
+def _write(path: Path, source: Take, size: tuple[int, int], seconds: float | None, progress: bool) -> Exported:
+    reel, ticks, count = source
+    if seconds:
+        count = min(filter(None, (count, tick_count(seconds, reel.fps))))
+    frames, ending = 0, None
+
+    def counted(advance: Callable[[int], None]) -> Iterator[Tick]:
+        nonlocal frames, ending
+        for tick in islice(ticks, count):
+            frames, ending = frames + 1, (tick.remark or None) if tick.poses else None
+            yield tick
+            advance(1)
+
+    with closing(ticks), drafting(path) as draft, _progress(count, progress) as advance:
+        if path.suffix.lower() == ".mp4":
+            from simeval.export.video import write_video
+
+            write_video(draft, reel, size, counted(advance))
+        else:
+            from simeval.export.bag import write_bag
+
+            write_bag(draft, reel, counted(advance))
+    return Exported(path, f"{reel.title}; {reel.segmenter}", frames, ending)
+
+
+@contextmanager
+def _progress(count: int | None, shown: bool) -> Iterator[Callable[[int], None]]:
+    console = plain_console(stderr=True, quiet=not shown)
+    with progress_bar(console, "Exporting", count, "frames") if count else status(console, "Driving") as advance:
+        yield advance or (lambda _: None)
