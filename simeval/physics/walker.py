@@ -1,4 +1,4 @@
-"""A humanoid, simplified: an upright box that is driven by velocity, with a swaying gait, a pan-tilt head and a kick."""
+"""A humanoid, simplified: an upright box driven by velocity, with a swaying gait, a pan-tilt head and a kick."""
 
 import math
 from typing import TYPE_CHECKING

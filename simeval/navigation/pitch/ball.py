@@ -3,21 +3,24 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from simeval.geometry import Array
 from simeval.navigation.controller import Briefing, Sight
-from simeval.runtimes.blobs import find_balls
+from simeval.runtimes.blobs import Ball, find_balls
 
 _MOST_BLOBS, _MOST_TRACKS = 6, 8
-_SIZES = (0.3, 0.75, 1.25, 1.7)  # a blob's radius over a ball's there: models draw a far ball small, but seldom large
+# A blob's radius over that of a ball in its place, where its fit starts, is whole, and ends.
+_POSSIBLE_SIZES, _LIKELY_SIZES = (0.25, 0.55, 1.35, 1.8), (0.55, 0.85, 1.2, 1.5)
+_ROUND, _SMALL_PX = (0.87, 0.97), (8, 14)
 _ANGLE_RAD, _WANDER_M2_S, _GATE = 0.012, 0.002, 14.0
-_SURE, _MOST_TRUST, _MISS, _LOYALTY = 1.2, 8.0, 0.5, 1.5
+_SURE, _GUESS, _MOST_TRUST, _MISS, _LOYALTY = 0.9, 0.15, 4.0, 0.5, 1.4
 
 
 @dataclass(eq=False)
 class _Track:
-    """A Kalman filter on x, y and their speeds. `trust` grows with each blob of the right size, and falls without."""
+    """A Kalman filter on x, y and their speeds. `trust` grows with each blob that fits, and falls without one."""
 
     time_s: float
     state: Array
@@ -33,7 +36,7 @@ class BallFilter:
         self._radius_m, self._decay_per_s = (
             briefing.instructions[key] for key in ("ball_radius_m", "ball_decay_per_s")
         )
-        self._speed_mps = speed_mps
+        self._speed_mps, self._enough = speed_mps, _SURE
         self._tracks: list[_Track] = []
         self._best: _Track | None = None
 
@@ -56,6 +59,10 @@ class BallFilter:
     def forget(self) -> None:
         self._tracks, self._best = [], None
 
+    def guess(self) -> None:
+        """From now on, take the best there is, however little it looks like a ball."""
+        self._enough = _GUESS
+
     def see(self, sight: Sight) -> None:
         camera, time_s, unseen = sight.odometry_from_camera, sight.captured_s, list(self._tracks)
         for place, noise, fit in self._sightings(sight.mask, camera):
@@ -69,14 +76,18 @@ class BallFilter:
                 self._tracks.append(_Track(time_s, np.append(place, (0, 0)), spread, fit))
         for track in unseen:
             track.trust -= _MISS * self._visibility(track, time_s, camera)
-        self._tracks.sort(key=lambda track: -track.trust - _LOYALTY * (track is self._best))
-        self._tracks = [track for track in self._tracks if track.trust > 0][:_MOST_TRACKS]
-        self._best = next((track for track in self._tracks if track is self._best or track.trust >= _SURE), None)
+        kept = (track for track in self._tracks if track.trust > 0)
+        self._tracks = sorted(kept, key=self._standing, reverse=True)[:_MOST_TRACKS]
+        self._best = next((track for track in self._tracks if self._standing(track) >= self._enough), None)
+
+    def _standing(self, track: _Track) -> float:
+        return track.trust * (_LOYALTY if track is self._best else 1)
 
     def _sightings(self, mask: Array, camera: Array) -> list[tuple[Array, Array, float]]:
         """The place of each blob that is about a ball's size for it, the place's covariance, and the fit, up to 1."""
-        found, height_m = [], camera[2, 3] - self._radius_m
-        for x, y, radius_px in find_balls(self._is_ball[mask])[:_MOST_BLOBS]:
+        found, is_ball, height_m = [], self._is_ball[mask], camera[2, 3] - self._radius_m
+        for blob in find_balls(is_ball)[:_MOST_BLOBS]:
+            x, y, _ = blob
             rays = self._lens.rays(np.array([(x, y), (x + 1, y), (x, y + 1)]))
             if not rays.any(1).all():
                 continue
@@ -85,11 +96,8 @@ class BallFilter:
             if up > -0.03:
                 continue
             range_m, pixel_rad = height_m / -up, math.sqrt(abs(np.linalg.det(rays)))
-            fit = float(np.interp(radius_px * pixel_rad * range_m / self._radius_m, _SIZES, (0, 1, 1, 0)))
-            if fit:
-                whole_px = self._radius_m / range_m / pixel_rad
-                cut = min(x, y, mask.shape[1] - x, mask.shape[0] - y) < whole_px
-                across_m = math.hypot(_ANGLE_RAD * range_m, self._radius_m * (0.5 if cut else 0.6 - 0.5 * fit))
+            if fit := _fit(is_ball, blob, self._radius_m / range_m / pixel_rad):
+                across_m = math.hypot(_ANGLE_RAD * range_m, self._radius_m * (0.6 - 0.5 * fit))
                 along = np.array([east, north]) * across_m / up
                 noise = across_m**2 * np.eye(2) + np.outer(along, along)
                 found.append((camera[:2, 3] + range_m * np.array([east, north]), noise, fit))
@@ -125,3 +133,19 @@ class BallFilter:
         if point[2] <= 0 or not np.all(np.abs(self._lens.project(point) / self._lens.size - 0.5) < 0.45):
             return 0.0
         return min(self._lens.focal_px[0] * self._radius_m / math.hypot(*point) / 12, 1) ** 2
+
+
+def _fit(is_ball: Array, blob: Ball, whole_px: float) -> float:
+    """How like a ball of radius `whole_px` a blob is, up to 1. Less is asked of one that is far, or cut by the edge."""
+    (x, y, radius_px), (height, width) = blob, is_ball.shape
+    rows, columns = (
+        slice(max(round(middle - 2 * radius_px), 0), round(middle + 2 * radius_px) + 1) for middle in (y, x)
+    )
+    moments = cv2.moments(is_ball[rows, columns].view(np.uint8), True)
+    # A disc has the least second moment for its area.
+    roundness = moments["m00"] ** 2 / (math.tau * (moments["mu20"] + moments["mu02"] + moments["m00"] / 6) + 1e-9)
+    possible, likely = (
+        np.interp(radius_px / whole_px, sizes, (0, 1, 1, 0)) for sizes in (_POSSIBLE_SIZES, _LIKELY_SIZES)
+    )
+    least = 0.2 if min(x, y, width - x, height - y) < whole_px else np.interp(whole_px, _SMALL_PX, (0.3, 0.1))
+    return float(max(least * possible, likely * np.interp(roundness, _ROUND, (0, 1))))

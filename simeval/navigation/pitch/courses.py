@@ -19,8 +19,8 @@ from simeval.shot import Shot
 from simeval.worlds.pitch.rules import GOAL_WIDTH_M
 
 GOAL_HINT_RAD = math.radians(60)  # the most that the bearing given for the goal is out by
-_CANDIDATES, _MARGIN = 3000, 1.3
-_LOOKING_S, _ROLLING_S, _REACTING_S = 3.0, 4.0, 0.7
+_CANDIDATES, _MARGIN = 3000, 1.15
+_LOOKING_S, _ROLLING_S, _REACTING_S = 2.0, 4.0, 0.5
 
 
 def stage_reaching(shot: Shot, seed: int, robot: WalkerSettings) -> Course:
@@ -61,11 +61,12 @@ def stage_scoring(shot: Shot, seed: int, robot: WalkerSettings) -> Course:
     hint = cmath.rect(1, cmath.phase(goal - start) - yaw + rng.uniform(-GOAL_HINT_RAD, GOAL_HINT_RAD))
     circle_m = setting.contact_m + 0.2
     walking_s = (away_m + circle_m * abs(round_rad) / robot.sidestep_share) / robot.speed_mps
+    shooting_s = KICK_S + 2 * abs(goal - ball) / robot.kick_mps
     arc = ball + back[chosen] * circle_m * np.exp(1j * np.linspace(round_rad / 2, 0, 5))
     return Course(
         setting.driven(start, yaw, ball),
         partial(judges.judge_scoring, setting, goal, (away_m, abs(goal - ball))),
-        2 * _LOOKING_S + math.pi / robot.turn_radps + _MARGIN * walking_s + KICK_S + _ROLLING_S,
+        _LOOKING_S + math.pi / robot.turn_radps + _MARGIN * walking_s + shooting_s,
         points([start, *arc, spot]),
         points([0, 4 * hint]),
         _rules(setting) | {"goal_bearing_rad": cmath.phase(hint)},

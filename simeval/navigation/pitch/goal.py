@@ -9,7 +9,6 @@ import math
 import cv2
 import numpy as np
 
-from simeval.geometry import Array
 from simeval.navigation.controller import Briefing, Sight
 
 _CELL_M, _HALF_CELLS, _BINS, _MOST_PIXELS = 0.1, 60, 360, 1500

@@ -19,7 +19,6 @@ from simeval.scene import Level, Scene, Shape
 from simeval.seeding import random_stream
 from simeval.shot import Shot
 from simeval.worlds.meshes import moved
-
 from simeval.worlds.pitch.rules import BORDER_M, LEAGUES, League, PitchSettings
 
 if TYPE_CHECKING:
