@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import wrapt
+
 from simeval.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,3 +35,10 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+@wrapt.when_imported("gymnasium")
+def _register(gymnasium: Any) -> None:
+    """Runs now if Gymnasium is loaded, and else once it is, so that the command line never waits for it."""
+    for name in ("Orchard", "Pitch"):
+        gymnasium.register(f"simeval/{name}-v0", f"simeval.envs:{name}Env")
