@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from simeval.cli import evaluating, fitting, rendering, showing, timing, training
+from simeval.cli import evaluating, exporting, fitting, rendering, showing, timing, training
 from simeval.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +18,7 @@ app.command()(evaluating.report)
 app.command()(timing.profile)
 app.command()(timing.refit)
 app.command()(rendering.render)
+app.command()(exporting.export)
 app.command()(fitting.fit)
 app.command()(training.train)
 app.add_typer(training.study, name="study")

@@ -200,3 +200,11 @@ def test_a_model_that_fails_gives_3_and_leaves_no_file(cli, write_suite, stripes
         "export", write_suite('[[scenario]]\ndata = "stripes"'), "--out", f"out/{name}", "-m", nan_model
     )
     assert (code, "NaN" in printed, list((tmp_path / "out").iterdir())) == (3, True, [])
+
+
+def test_a_board_gives_each_mask_its_own_time(write_suite, board):
+    device = {"address": board.address, "python": str(board.python)}
+    exported = export(write_suite(LATE), "a.mcap", model="lut-ball", device=device)
+    delays_s = [logged_s - stamp_s(mask) for logged_s, mask in read_mcap(exported.path)["/segmentation/prediction"]]
+    assert "measured live" in exported.about
+    assert min(delays_s) > 0
