@@ -2,7 +2,7 @@
 
 import io
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -11,22 +11,23 @@ from PIL import Image
 from simeval.episode.examples import shrink
 from simeval.labels import class_colour
 
-_LENGTH_S, _EVERY_S, _LONGER_SIDE, _LAST_HELD_MS = 4.0, 0.19, 240, 1200
+LENGTH_S = 4.0
+_EVERY_S, _LONGER_SIDE, _LAST_HELD_MS = 0.19, 240, 1200
 
 
 class Clip:
-    """The image beside its mask. A model that takes no image has the mask alone."""
+    """The image beside its mask."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         self._palette = np.zeros((256, 3), np.uint8)
         self._palette[: len(classes)] = [class_colour(name) for name in classes]
-        self._frames: deque[tuple[float, np.ndarray | None, np.ndarray]] = deque()
+        self._frames: deque[tuple[float, np.ndarray, np.ndarray]] = deque()
 
-    def add(self, time_s: float, image: np.ndarray | None, mask: np.ndarray) -> None:
+    def add(self, time_s: float, image: Callable[[], np.ndarray], mask: np.ndarray) -> None:
         if self._frames and time_s - self._frames[-1][0] < _EVERY_S:
             return
-        self._frames.append((time_s, image, mask))
-        while time_s - self._frames[0][0] > _LENGTH_S:
+        self._frames.append((time_s, image(), mask))
+        while time_s - self._frames[0][0] > LENGTH_S:
             self._frames.popleft()
 
     def webp(self) -> bytes | None:
@@ -35,9 +36,8 @@ class Clip:
             return None
         pictures = []
         for _, image, mask in self._frames:
-            halves = [] if image is None else [shrink(image, cv2.INTER_AREA, _LONGER_SIDE)]
-            halves.append(self._palette[shrink(mask, cv2.INTER_NEAREST_EXACT, _LONGER_SIDE)])
-            pictures.append(Image.fromarray(np.hstack(halves)))
+            painted = self._palette[shrink(mask, cv2.INTER_NEAREST_EXACT, _LONGER_SIDE)]
+            pictures.append(Image.fromarray(np.hstack([shrink(image, cv2.INTER_AREA, _LONGER_SIDE), painted])))
         held_ms = [*(np.diff([each[0] for each in self._frames]) * 1000).round().astype(int).tolist(), _LAST_HELD_MS]
         file = io.BytesIO()
         pictures[0].save(

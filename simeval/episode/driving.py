@@ -1,5 +1,6 @@
 """A worker's job: one drive through one scene, steered by one model's masks at one pace."""
 
+import math
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
@@ -7,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from simeval.clock import Pace
-from simeval.episode.clip import Clip
+from simeval.episode.clip import LENGTH_S, Clip
 from simeval.episode.outcome import Outcome, failure_of
 from simeval.episode.sources import LabelledFrame
 from simeval.episode.tally import Tally
@@ -64,11 +65,17 @@ class Driving:
             return seen.mask, sum(seen.stages_ms.values()) if self.live and seen.stages_ms else None
 
         def film(taken: Taken) -> None:
-            clip.add(taken.captured_s, taken.image() if perception.needs_image else None, taken.mask)
+            if taken.captured_s >= film_from_s:
+                clip.add(taken.captured_s, taken.image, taken.mask)
 
-        perception = replace(perceive_with(self.model, classes), segment=segment)
+        plain = perceive_with(self.model, classes)
+        film_from_s = 0.0 if plain.needs_image else math.inf
         try:
-            journey = drive(self.mission, self.seed, perception, self.pace, film)
+            journey = drive(self.mission, self.seed, replace(plain, segment=segment), self.pace, film)
+            if not (journey.success or plain.needs_image) and journey.frames:
+                # Nothing was shaded, and few such drives fail: those are driven again to be seen.
+                film_from_s = journey.time_s - LENGTH_S
+                drive(self.mission, self.seed, plain, self.pace, film)
         except Exception as error:
             failure = failure_of(error, "controller" if isinstance(error, ControllerError) else blame)
             return Outcome(failures={self.key: failure})

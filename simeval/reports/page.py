@@ -72,4 +72,4 @@ def _heat(score: float | None) -> str:
     """A table cell's style for a score in 0..1: darker is better. The darkest shade still carries black text."""
     if score is None:
         return ""
-    return f"background:{to_hex(colormaps['Blues'](0.02 + 0.6 * score))}"
+    return f"background:{to_hex(colormaps['Blues'](0.02 + 0.5 * score))}"

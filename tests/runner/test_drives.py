@@ -1,0 +1,36 @@
+import pytest
+
+import simeval
+from simeval import InputError
+
+INTERCEPT = (
+    '[[scenario]]\nworld = "pitch"\ntask = "intercept-ball"\nscenes = 2\ncamera = { size = [160, 128], fps = 10 }\n'
+)
+
+
+def test_an_injected_fault_and_an_injected_delay_are_each_blamed_rightly(write_suite, tmp_path):
+    suite, out = write_suite(INTERCEPT), tmp_path / "run"
+    sound, blind = simeval.run(suite, ["oracle", "blind"], workers=1, out=out).results
+    assert (sound.navigation.success_rate, sound.navigation.safe_speed_mps is not None) == (1, True)
+    assert blind.navigation.blame.shares == {"perception": 1, "latency": 0, "controller": 0}
+
+    run = simeval.run(suite, "oracle", devices="host,camera_delay_ms=4000", workers=1, out=out)
+    assert run.results[0].navigation.blame.shares == {"perception": 0, "latency": 1, "controller": 0}
+    page = run.report.read_text()
+    assert (page.count("data:image/webp"), page.count('class="path"')) == (2, 2)
+
+
+def test_a_controller_that_fails_is_blamed_and_needs_the_flag(write_suite, tmp_path):
+    (tmp_path / "ours.py").write_text("class Ours:\n  def __init__(self, b): pass\n  def act(self, r): return 1 / 0\n")
+    suite = write_suite(f'{INTERCEPT}controller = "ours.py:Ours"\nblame = false')
+    with pytest.raises(InputError, match="--allow-code"):
+        simeval.run(suite, "oracle", out=tmp_path / "run")
+    [fault] = simeval.run(suite, "oracle", workers=1, out=tmp_path / "run", allow_code=True).faults
+    assert (fault.blame, fault.episodes, "ours.py:3" in fault.message) == ("controller", 2, True)
+
+
+def test_a_model_that_cannot_see_what_the_task_needs_is_refused(write_suite, tmp_path):
+    with pytest.raises(InputError, match="score-goal needs goalpost"):
+        simeval.run(
+            write_suite(INTERCEPT.replace("intercept-ball", "score-goal")), "minimal-ball", out=tmp_path / "run"
+        )
