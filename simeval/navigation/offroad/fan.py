@@ -11,7 +11,7 @@ from simeval.navigation.controller import Briefing
 
 CELL_M, RANGE_M = 0.1, 9.0
 _FLAT = ("road", "grass", "water")
-_UNSEEN, _PREFERRED, _OTHER_GROUND, _WATER, _THING, _BUSH, _TREE = range(7)
+_UNSEEN, _PREFERRED, _OTHER_GROUND, _WATER, _THING, _THING_OR_TREE, _TREE = range(7)
 _BEARING_STEP, _MOST_BEARINGS = 0.011, 200
 _LEAST_RUN, _FOOT_CELLS = 3, 3
 _WIDEST_TRUNK, _TRUNK_NEARER = 0.17, 0.72  # in radians; and its range, as a share of that of the foliage beside it
@@ -38,7 +38,7 @@ class Fan:
             _OTHER_GROUND: drivable | table(*_FLAT) & ~table("water"),
             _WATER: table("water"),
             _TREE: table("tree") & ~table("obstacle"),
-            _BUSH: table("high_vegetation", "tree") | ~table("tree").any(),  # with no word for trees, any may be one
+            _THING_OR_TREE: table("tree") | ~table("tree").any(),
         }
         self._kinds = np.select(list(kinds.values()), list(kinds), _THING).astype(np.uint8)
         self.is_all_ground_drivable = not (self._kinds[~drivable] == _OTHER_GROUND).any()
@@ -64,8 +64,8 @@ class Fan:
 
     def _trunks(self, kinds: Array) -> Array:
         """Low branches seem to stand on the ground behind them. A trunk is narrow, and reaches well below them."""
-        bearings, firsts = _first_runs(kinds >= _BUSH, 1)
-        ranges_m = np.full((len(kinds), 1), 2 * RANGE_M, np.float32)
+        bearings, firsts = _first_runs(kinds >= _THING_OR_TREE, 1)
+        ranges_m = np.full((len(kinds), 1), 1.15 * RANGE_M, np.float32)
         ranges_m[bearings, 0] = self.ranges_m[firsts]
         beside_m = cv2.morphologyEx(ranges_m, cv2.MORPH_CLOSE, self._trunk_window)
         is_trunk = (ranges_m < _TRUNK_NEARER * beside_m)[bearings, 0] & (kinds[bearings, firsts - 1] != _UNSEEN)
@@ -76,7 +76,7 @@ class Fan:
 
 def _feet(kinds: Array) -> Array:
     """The first cells of the nearest thing on each bearing, unless foliage hides its foot."""
-    is_thing = (kinds == _THING) | (kinds == _BUSH)
+    is_thing = (kinds == _THING) | (kinds == _THING_OR_TREE)
     bearings, firsts = _first_runs(is_thing, 2)
     shows = kinds[bearings, np.maximum(firsts - _LEAST_RUN, 0)] != _TREE
     feet = np.zeros_like(is_thing)

@@ -12,7 +12,7 @@ from simeval.navigation.offroad.fan import CELL_M, RANGE_M
 from simeval.navigation.offroad.ground_map import GroundMap
 
 _BEHIND_M, _STATION_CELLS = 4.0, 5
-_ROW_GOES_ON_M = 6.5  # a longer gap between trees is the end of their row
+_ROW_GOES_ON_M = 5.5  # a longer gap between trees is the end of their row
 _ALONG_M = np.arange(-_BEHIND_M, RANGE_M - 0.05, CELL_M)
 _STATIONS_M = _ALONG_M.reshape(-1, _STATION_CELLS).mean(1)
 
@@ -72,38 +72,46 @@ class AlleyFinder:
         self._search = search = _Search(
             np.linspace(-0.5, 0.5, 21), np.linspace(-0.03, 0.03, 5), 1.05 * spacing_m, weights
         )
-        reach = round(0.35 * spacing_m / CELL_M)
+        reach = round(min(0.35 * spacing_m, 1.2) / CELL_M)
         self._lefts_m, self._spacing_m = np.arange(-reach, reach + 1) * CELL_M, spacing_m
         apart = np.abs(search.across_m[:, None] - self._lefts_m) / spacing_m
         self._template = np.interp(apart, [0.25, 0.42, 0.52, 0.62, 0.8], [-0.8, 0, 1, 0.8, 0]).astype(np.float32)
         middles, half = len(search.across_m) // 2 + np.arange(-reach, reach + 1), round(0.6 * spacing_m / CELL_M)
         self._mirrored = middles[:, None] + np.arange(1, half), middles[:, None] - np.arange(1, half)
 
-    def refine(self, ground: GroundMap, line: Line, firmness: float) -> Line:
+    def refine(self, ground: GroundMap, line: Line, is_guess: bool) -> Line:
         search = self._search
         trunk, surface = search.patch(ground, line)
         feet = search.profiles(trunk)
-        trees = feet @ self._template / (feet.sum(1).max() + 0.3)
+        trees = feet @ self._template / (feet.sum(1).max() + 0.6)
         floor, seen = search.profiles(surface), search.profiles(np.abs(surface))
         floor -= seen * (floor.sum(1) / (seen.sum(1) + 1e-3))[:, None]
         stripes = (floor**2 / (seen + 1)).sum(1) / (seen.sum(1).max() + 20)
-        scores = (
-            trees
-            + (3 * stripes - firmness * 5 * search.slopes**2 - 60 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
-        )
-        scores -= firmness * 8 * (self._lefts_m / self._spacing_m) ** 2
+        turning, shifting = (0.5, 12 / self._spacing_m**2) if is_guess else (5, 1)
+        scores = trees - shifting * self._lefts_m**2
+        scores += (3 * stripes - turning * search.slopes**2 - 60 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
         best = int(scores.max(1).argmax())
         floor = floor[best] / (seen[best] + 2)
         symmetry = (floor[self._mirrored[0]] * floor[self._mirrored[1]]).sum(1) / ((floor**2).sum() / 2 + 1)
-        return search.moved(line, best, self._lefts_m[(scores[best] + 0.7 * symmetry).argmax()])
+        return search.moved(line, best, self._lefts_m[(scores[best] + 1.2 * symmetry).argmax()])
 
     def last_tree_m(self, ground: GroundMap, line: Line) -> float:
         """How far along the line the last trunk beside the alley is. It may be behind."""
         lefts_m = np.arange(0.36 * self._spacing_m, 0.66 * self._spacing_m, CELL_M)
         along_m = _ALONG_M[_ALONG_M < _ROW_GOES_ON_M]
         points = line.points(along_m[:, None], np.concatenate([lefts_m, -lefts_m]))
-        trunks = np.convolve(ground.patch(points[..., 0], points[..., 1]).trunk.sum(1), np.ones(5), "same")
-        return float(along_m[trunks > 0.9].max(initial=-_BEHIND_M))
+        trunks = ground.patch(points[..., 0], points[..., 1]).trunk.sum(1)
+        # The last trees' low branches cast a trail of false trunks beyond them, which is faint beside the true ones.
+        enough = max(0.4 * np.convolve(trunks, np.ones(10)).max(), 0.8)
+        return float(along_m[trunks[::-1].cumsum()[::-1] > enough].max(initial=-_BEHIND_M))
+
+    def floor_goes_on(self, ground: GroundMap, line: Line) -> bool:
+        """Whether the floor some way ahead is striped as it is here, as it is past a gap in the trees."""
+        lefts_m = np.arange(-0.4 * self._spacing_m, 0.4 * self._spacing_m, CELL_M)
+        points = line.points(np.add.outer((-1.5, 3.0), np.arange(0, 1.5, 0.25))[..., None], lefts_m)
+        profiles = ground.patch(points[..., 0], points[..., 1]).surface.mean(1)
+        here, ahead = profiles - profiles.mean(1, keepdims=True)
+        return bool(here @ ahead > 0.45 * here @ here + 1)
 
 
 class TrackFinder:
@@ -116,10 +124,11 @@ class TrackFinder:
         apart_m = self._search.across_m[:, None] - self._lefts_m
         self._template = (np.exp(-0.5 * (apart_m / 1.3) ** 2) * CELL_M).astype(np.float32)
 
-    def refine(self, ground: GroundMap, line: Line, firmness: float) -> Line:
+    def refine(self, ground: GroundMap, line: Line, is_guess: bool) -> Line:
         search = self._search
         _, surface = search.patch(ground, line)
         scores = search.profiles(np.maximum(surface, 0.2 * surface)) @ self._template
+        firmness = 0.15 if is_guess else 1
         scores -= (firmness * 0.3 * search.slopes**2 + 3 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
         scores -= firmness * 0.02 * self._lefts_m**2
         best, left = np.unravel_index(scores.argmax(), scores.shape)

@@ -16,7 +16,7 @@ from simeval.physics.chassis import Command
 _GUIDE_M = np.arange(-BEHIND_M, AHEAD_M + 0.05, CELL_M)
 _PLAN_EVERY_S, _REFINE_EVERY_M, _EARLY_M = 0.19, 0.3, 2.5
 _STOP_SHORT_M = 1.4  # of the last open place: near enough to be sure, and far enough to keep it in view
-_TRACK_ROOM_M, _TURN_PAST_M = 1.6, 0.8
+_TRACK_ROOM_M = 1.6
 
 
 class Planner:
@@ -64,15 +64,16 @@ class Planner:
         if self._refined_at is None or math.dist(place, self._refined_at) > _REFINE_EVERY_M:
             # A first guess must not hold fast: until much has been seen, each search begins from the start again.
             is_early = self._refined_at is None or math.hypot(*place) < _EARLY_M
-            line, firmness = (Line(0, 0, 0), 0.15) if is_early else (self._line, 1)
-            self._line, self._refined_at = self._finder.refine(self._ground, line, firmness).beside(*place), place
+            line = Line(0, 0, 0) if is_early else self._line
+            self._line, self._refined_at = self._finder.refine(self._ground, line, is_early).beside(*place), place
             if self._across_m and isinstance(self._finder, AlleyFinder) and not is_early:
-                self._start_turn(self._finder.last_tree_m(self._ground, self._line) + _TURN_PAST_M)
+                self._turn_at_end(self._finder)
         return self._line.points(_GUIDE_M)
 
-    def _start_turn(self, after_m: float) -> None:
-        """Once the last tree is close, lay out a half circle into the next alley."""
-        if after_m > 1.2:
+    def _turn_at_end(self, finder: AlleyFinder) -> None:
+        """Once the last tree is close, lay out a half circle into the next alley. A tight one begins farther on."""
+        after_m = finder.last_tree_m(self._ground, self._line) + max(1.9 - 0.35 * abs(self._across_m), 0)
+        if after_m > 1.2 or finder.floor_goes_on(self._ground, self._line):
             return
         line, after_m = self._line._replace(bend=0.0), max(after_m, 0.3)
         out = line.points(np.arange(-BEHIND_M - 0.5, after_m, CELL_M))
