@@ -56,7 +56,10 @@ class GroundMap:
         self._solid[feet] = risen
         # A hanging shoot seems to stand in a new place at each step, and a trunk in the same one.
         trunks, weights = cells[view.trunk], np.broadcast_to(self._trust, cells.shape)[view.trunk]
-        self._trunk[trunks] = np.minimum(self._trunk[trunks] + 0.5 * min(step_m / _USUAL_STEP_M, 3) * weights, 1)
+        steps = min(step_m / _USUAL_STEP_M, 3)
+        risen = np.minimum(self._trunk[trunks] + 0.5 * steps * weights, 1)
+        self._trunk[at] *= 1 - 0.25 * min(steps, 1) * share
+        self._trunk[trunks] = risen
 
     def patch(self, x: Array, y: Array) -> Patch:
         """The map at points (X, Y) of the odometry's frame."""

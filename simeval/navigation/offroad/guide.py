@@ -76,6 +76,7 @@ class AlleyFinder:
         self._lefts_m, self._spacing_m = np.arange(-reach, reach + 1) * CELL_M, spacing_m
         apart = np.abs(search.across_m[:, None] - self._lefts_m) / spacing_m
         self._template = np.interp(apart, [0.25, 0.42, 0.52, 0.62, 0.8], [-0.8, 0, 1, 0.8, 0]).astype(np.float32)
+        self._lane = ((apart < 0.25) / (apart < 0.25).sum(0)).astype(np.float32)
         middles, half = len(search.across_m) // 2 + np.arange(-reach, reach + 1), round(0.6 * spacing_m / CELL_M)
         self._mirrored = middles[:, None] + np.arange(1, half), middles[:, None] - np.arange(1, half)
 
@@ -90,6 +91,8 @@ class AlleyFinder:
         turning, shifting = (0.5, 12 / self._spacing_m**2) if is_guess else (5, 1)
         scores = trees - shifting * self._lefts_m**2
         scores += (3 * stripes - turning * search.slopes**2 - 60 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
+        if is_guess:  # a robot that faces a line of trees sees little but that the ground is open to one side
+            scores += 2 * seen @ self._lane / (seen.max() + 1e-3)
         best = int(scores.max(1).argmax())
         floor = floor[best] / (seen[best] + 2)
         symmetry = (floor[self._mirrored[0]] * floor[self._mirrored[1]]).sum(1) / ((floor**2).sum() / 2 + 1)

@@ -19,6 +19,9 @@ class Lattice:
         """The robot's centre keeps within `room_m` of the guide."""
         half = round((room_m + _BORDER_M) / CELL_M)
         self._lefts_m, self._room_m, self._half_width_m = np.arange(-half, half + 1) * CELL_M, room_m, width_m / 2
+        self._straying_costs = _discomfort(room_m + 0.1 - np.abs(self._lefts_m)) + 0.3 * self._lefts_m**2 / max(
+            room_m, 1
+        )
         self._sidestep_costs = 0.12 * np.arange(-_MOST_SIDESTEP, _MOST_SIDESTEP + 1) ** 2.0
 
     def plan(self, ground: GroundMap, guide: Array, place: Array, before: Array | None) -> tuple[Array, bool]:
@@ -41,7 +44,7 @@ class Lattice:
         patch = ground.patch(x, y)
         is_open = (patch.solid < _SOLID).view(np.uint8)
         gap_m = (np.minimum(cv2.distanceTransform(is_open, cv2.DIST_L2, 5), 99) - 0.5) * CELL_M - self._half_width_m
-        costs = 4 * np.maximum(1 - gap_m / _COMFORT_M, 0) ** 2 + 0.3 * self._lefts_m**2 / max(self._room_m, 1)
+        costs = _discomfort(gap_m) + self._straying_costs
         body = (2 * round(self._half_width_m / CELL_M) + 3, 3)
         costs += 3 * cv2.dilate(patch.trunk**2, np.ones(body[::-1], np.uint8))  # it may be leaves, so it shuts nothing
         if not ground.fan.is_all_ground_drivable:
@@ -65,3 +68,7 @@ class Lattice:
                 columns[-1] + int((reached[step, columns[-1]] + self._sidestep_costs).argmin()) - _MOST_SIDESTEP
             )
         return columns[::-1]
+
+
+def _discomfort(gap_m: Array) -> Array:
+    return 4 * np.maximum(1 - gap_m / _COMFORT_M, 0) ** 2

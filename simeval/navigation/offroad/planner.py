@@ -16,7 +16,7 @@ from simeval.physics.chassis import Command
 _GUIDE_M = np.arange(-BEHIND_M, AHEAD_M + 0.05, CELL_M)
 _PLAN_EVERY_S, _REFINE_EVERY_M, _EARLY_M = 0.19, 0.3, 2.5
 _STOP_SHORT_M = 1.4  # of the last open place: near enough to be sure, and far enough to keep it in view
-_TRACK_ROOM_M = 1.6
+_TRACK_ROOM_M, _HOLD_LINE_M = 1.6, 1.5
 
 
 class Planner:
@@ -63,19 +63,28 @@ class Planner:
         self._line = self._line.beside(*place)
         if self._refined_at is None or math.dist(place, self._refined_at) > _REFINE_EVERY_M:
             # A first guess must not hold fast: until much has been seen, each search begins from the start again.
-            is_early = self._refined_at is None or math.hypot(*place) < _EARLY_M
-            line = Line(0, 0, 0) if is_early else self._line
-            self._line, self._refined_at = self._finder.refine(self._ground, line, is_early).beside(*place), place
-            if self._across_m and isinstance(self._finder, AlleyFinder) and not is_early:
-                self._turn_at_end(self._finder)
+            is_early, self._refined_at = self._refined_at is None or math.hypot(*place) < _EARLY_M, place
+            end_m = math.inf if is_early else self._row_end_m()
+            if end_m > _HOLD_LINE_M:
+                line = Line(0, 0, 0) if is_early else self._line
+                self._line = self._finder.refine(self._ground, line, is_early).beside(*place)
+            else:  # what lies beyond the row says nothing of its line
+                self._line = self._line._replace(bend=0.0)
+                self._turn_at(end_m)
         return self._line.points(_GUIDE_M)
 
-    def _turn_at_end(self, finder: AlleyFinder) -> None:
-        """Once the last tree is close, lay out a half circle into the next alley. A tight one begins farther on."""
-        after_m = finder.last_tree_m(self._ground, self._line) + max(1.9 - 0.35 * abs(self._across_m), 0)
-        if after_m > 1.2 or finder.floor_goes_on(self._ground, self._line):
+    def _row_end_m(self) -> float:
+        """How far ahead the row ends, if the robot is to turn there."""
+        finder, ground = self._finder, self._ground
+        if not self._across_m or not isinstance(finder, AlleyFinder) or finder.floor_goes_on(ground, self._line):
+            return math.inf
+        return finder.last_tree_m(ground, self._line)
+
+    def _turn_at(self, end_m: float) -> None:
+        """Once it is close, lay out a half circle into the next alley. A tight one begins farther past the end."""
+        line, after_m = self._line, max(end_m + max(1.9 - 0.35 * abs(self._across_m), 0), 0.3)
+        if after_m > 1.2:
             return
-        line, after_m = self._line._replace(bend=0.0), max(after_m, 0.3)
         out = line.points(np.arange(-BEHIND_M - 0.5, after_m, CELL_M))
         turn = half_turn(line.points(np.array(after_m)), line.yaw, self._across_m)
         self._line, self._across_m = Line(*turn[-1], line.yaw + math.pi), 0
