@@ -18,7 +18,7 @@ from simeval.scene import Robot, Scene, Waypoint
 from simeval.shot import Shot
 from simeval.worlds.imported import with_meshes
 
-_ASKEW_DEG, _MARGIN_M, _TRIES = (4, 24), 0.7, 100
+_ASKEW_DEG, _MARGIN_M, _TRIES = (4, 16), 0.7, 100
 _MOST_ASIDE_M = 0.6
 _SLACK, _STARTING_S, _STOPPING_S = 1.2, 3.0, 2.0
 _SOLID_WITHIN_M = 11.0

@@ -14,6 +14,7 @@ _FLAT = ("road", "grass", "water")
 _UNSEEN, _PREFERRED, _OTHER_GROUND, _WATER, _THING, _THING_OR_TREE, _TREE = range(7)
 _BEARING_STEP, _MOST_BEARINGS = 0.011, 200
 _LEAST_RUN, _FOOT_CELLS = 3, 3
+_AMONG_LEAVES = np.ones((7, 5), np.uint8)  # what is seen this near foliage may be a leaf, or half hidden
 _WIDEST_TRUNK, _TRUNK_NEARER = 0.17, 0.72  # in radians; and its range, as a share of that of the foliage beside it
 
 
@@ -52,7 +53,8 @@ class Fan:
 
     def read(self, mask: Array, ground_from_camera: Array) -> View:
         kinds = self._kinds.take(cv2.remap(mask, *self._pixels(ground_from_camera), cv2.INTER_NEAREST, borderValue=255))
-        solid = (kinds == _WATER) | _feet(kinds)
+        is_leafy = cv2.dilate((kinds == _TREE).view(np.uint8), _AMONG_LEAVES).view(bool)
+        solid = ((kinds == _WATER) | _feet(kinds)) & ~is_leafy
         return View(kinds == _PREFERRED, kinds == _OTHER_GROUND, solid, self._trunks(kinds))
 
     def _pixels(self, ground_from_camera: Array) -> tuple[Array, Array]:
@@ -75,12 +77,11 @@ class Fan:
 
 
 def _feet(kinds: Array) -> Array:
-    """The first cells of the nearest thing on each bearing, unless foliage hides its foot."""
+    """The first cells of the nearest thing on each bearing."""
     is_thing = (kinds == _THING) | (kinds == _THING_OR_TREE)
     bearings, firsts = _first_runs(is_thing, 2)
-    shows = kinds[bearings, np.maximum(firsts - _LEAST_RUN, 0)] != _TREE
     feet = np.zeros_like(is_thing)
-    feet[bearings[shows, None], np.minimum(firsts[shows, None] + np.arange(_FOOT_CELLS), kinds.shape[1] - 1)] = True
+    feet[bearings[:, None], np.minimum(firsts[:, None] + np.arange(_FOOT_CELLS), kinds.shape[1] - 1)] = True
     return feet & is_thing
 
 

@@ -13,7 +13,7 @@ from simeval.navigation.offroad.fan import CELL_M, Fan
 _CELLS = 512  # the map wraps round, and is wider than twice its range and memory
 _MEMORY_M = 14.0
 _GRASS_M = 0.05  # things are first seen about this far above the ground
-_SLOPE_OVER_M = 2.5
+_SLOPE_OVER_M, _DOUBT = 2.5, 0.35
 _USUAL_PERIOD_S, _USUAL_STEP_M = 0.1, 0.1
 
 
@@ -51,7 +51,9 @@ class GroundMap:
         ground = view.preferred | view.other_ground
         at, share, feet = cells[ground], trust[ground], cells[view.solid]
         self._surface[at] += (2 * view.preferred[ground].astype(np.float32) - 1 - self._surface[at]) * share
-        risen = self._solid[feet] + (1 - self._solid[feet]) * trust[view.solid]
+        # What turns up on ground that was seen clear must be seen a few times: it is more often a fault than a person.
+        doubt = _DOUBT * np.abs(self._surface[feet])
+        risen = self._solid[feet] + (1 - self._solid[feet]) * trust[view.solid] * (1 - doubt)
         self._solid[at] *= 1 - share
         self._solid[feet] = risen
         # A hanging shoot seems to stand in a new place at each step, and a trunk in the same one.

@@ -13,6 +13,7 @@ from simeval.navigation.offroad.ground_map import GroundMap
 
 _BEHIND_M, _STATION_CELLS = 4.0, 5
 _ROW_GOES_ON_M = 5.5  # a longer gap between trees is the end of their row
+_SEEMING = 0.95  # ground is mapped a little nearer than it is, to allow for the grass on it
 _ALONG_M = np.arange(-_BEHIND_M, RANGE_M - 0.05, CELL_M)
 _STATIONS_M = _ALONG_M.reshape(-1, _STATION_CELLS).mean(1)
 
@@ -75,10 +76,15 @@ class AlleyFinder:
         reach = round(min(0.35 * spacing_m, 1.2) / CELL_M)
         self._lefts_m, self._spacing_m = np.arange(-reach, reach + 1) * CELL_M, spacing_m
         apart = np.abs(search.across_m[:, None] - self._lefts_m) / spacing_m
-        self._template = np.interp(apart, [0.25, 0.42, 0.52, 0.62, 0.8], [-0.8, 0, 1, 0.8, 0]).astype(np.float32)
+        self._template = np.interp(apart, [0.25, 0.42, 0.52, 0.62, 0.8], [-1.2, 0, 1, 0.8, 0]).astype(np.float32)
         self._lane = ((apart < 0.25) / (apart < 0.25).sum(0)).astype(np.float32)
-        middles, half = len(search.across_m) // 2 + np.arange(-reach, reach + 1), round(0.6 * spacing_m / CELL_M)
-        self._mirrored = middles[:, None] + np.arange(1, half), middles[:, None] - np.arange(1, half)
+        # The floor repeats from alley to alley, so its profile is folded into one width before it is mirrored.
+        period = round(_SEEMING * spacing_m / CELL_M)
+        phases, middles = np.rint(search.across_m / CELL_M) % period, np.arange(-reach, reach + 1)[:, None]
+        self._fold = (phases[:, None] == np.arange(period)) * np.interp(
+            np.abs(search.across_m) / spacing_m, [0.5, 1], [1, 0.3]
+        )[:, None]
+        self._mirrored = (middles + np.arange(period)) % period, (middles - np.arange(period)) % period
 
     def refine(self, ground: GroundMap, line: Line, is_guess: bool) -> Line:
         search = self._search
@@ -94,8 +100,8 @@ class AlleyFinder:
         if is_guess:  # a robot that faces a line of trees sees little but that the ground is open to one side
             scores += 2 * seen @ self._lane / (seen.max() + 1e-3)
         best = int(scores.max(1).argmax())
-        floor = floor[best] / (seen[best] + 2)
-        symmetry = (floor[self._mirrored[0]] * floor[self._mirrored[1]]).sum(1) / ((floor**2).sum() / 2 + 1)
+        floor = floor[best] @ self._fold / (seen[best] @ self._fold + 2)
+        symmetry = (floor[self._mirrored[0]] * floor[self._mirrored[1]]).sum(1) / ((floor**2).sum() + 2)
         return search.moved(line, best, self._lefts_m[(scores[best] + 1.2 * symmetry).argmax()])
 
     def last_tree_m(self, ground: GroundMap, line: Line) -> float:

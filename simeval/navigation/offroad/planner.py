@@ -16,6 +16,7 @@ from simeval.physics.chassis import Command
 _GUIDE_M = np.arange(-BEHIND_M, AHEAD_M + 0.05, CELL_M)
 _PLAN_EVERY_S, _REFINE_EVERY_M, _EARLY_M = 0.19, 0.3, 2.5
 _STOP_SHORT_M = 1.4  # of the last open place: near enough to be sure, and far enough to keep it in view
+_BACKING_MPS, _LONGEST_BACKING_S, _MOST_BACKINGS = 0.7, 2.5, 2
 _TRACK_ROOM_M, _HOLD_LINE_M = 1.6, 1.5
 
 
@@ -32,6 +33,7 @@ class Planner:
         self._turn: Array | None = None  # the way round the headland, while the robot is on it
         self._path: Array | None = None
         self._is_blocked, self._has_news, self._planned_s = False, False, -math.inf
+        self._is_backing, self._backings, self._backing_s = False, 0, 0.0
 
     def see(self, sight: Sight) -> None:
         self._ground.add(sight)
@@ -47,10 +49,20 @@ class Planner:
     def _follow(self, path: Array, reading: Reading) -> Command:
         robot = self._robot
         curvature, left_m = pursue(path, reading, 0.6 + 0.3 * abs(reading.forward_mps))
+        if self._backs_off(left_m, reading.time_s):
+            return Command(-min(robot.speed_mps, _BACKING_MPS))
         left_m = max(left_m - _STOP_SHORT_M * self._is_blocked, 0)
         braking_mps = math.sqrt(robot.acceleration_mps2 * left_m)
         forward_mps = min(robot.speed_mps, braking_mps, 0.8 * robot.turn_radps / max(abs(curvature), 1e-6))
         return Command(forward_mps, forward_mps * curvature)
+
+    def _backs_off(self, left_m: float, time_s: float) -> bool:
+        """What shuts the way from too near to be seen may be a fault of one mask, so it goes back to look again."""
+        is_too_near = self._is_blocked and left_m < _STOP_SHORT_M + (0.3 if self._is_backing else -0.4)
+        if is_too_near and not self._is_backing:
+            self._backings, self._backing_s = self._backings + 1, time_s
+        self._is_backing = is_too_near
+        return is_too_near and self._backings <= _MOST_BACKINGS and time_s < self._backing_s + _LONGEST_BACKING_S
 
     def _guide(self, reading: Reading) -> Array:
         """Points a cell apart, from behind the robot to ahead of it."""
@@ -66,7 +78,7 @@ class Planner:
             is_early, self._refined_at = self._refined_at is None or math.hypot(*place) < _EARLY_M, place
             end_m = math.inf if is_early else self._row_end_m()
             if end_m > _HOLD_LINE_M:
-                line = Line(0, 0, 0) if is_early else self._line
+                line = Line(0, 0, 0.5 * self._line.yaw) if is_early else self._line
                 self._line = self._finder.refine(self._ground, line, is_early).beside(*place)
             else:  # what lies beyond the row says nothing of its line
                 self._line = self._line._replace(bend=0.0)
