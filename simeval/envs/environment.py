@@ -21,10 +21,10 @@ from simeval.seeding import random_stream
 from simeval.settings import validate
 
 Observation = dict[str, Array]
-_DRAWN_SEEDS = (2**32, 2**33)  # above those that suites score on and that models are trained on
+_DRAWN_SEEDS = (2**32, 2**33)  # far from those that the built-in suites and models use
 
 
-class _Environment(gymnasium.Env[Observation, Array]):
+class _Environment(gymnasium.Env[Any, Array]):
     """Takes the keys of `Options`. `classes` names a mask's channels, and `actions` an action's numbers."""
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
@@ -67,7 +67,8 @@ class _Environment(gymnasium.Env[Observation, Array]):
         self._seed = int(self.np_random.integers(*_DRAWN_SEEDS)) if seed is None else seed
         missions, model = self._setup.missions, self._setup.model
         self._mission = mission = missions[random_stream(self._seed, "environment").integers(len(missions))]
-        self._trip = Trip(mission, self._seed, model and perceive_with(model, mission.shot.classes), self._setup.pace)
+        perception = perceive_with(model, mission.shot.classes) if model else None
+        self._trip = Trip(mission, self._seed, perception, self._setup.pace)
         self._first, self._earned = self._trip.reading, self._worth()
         return self._observation(), self._info()
 

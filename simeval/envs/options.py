@@ -44,14 +44,14 @@ class Setup:
 
 
 def set_up(options: Options, generators: tuple[str, ...], camera: dict[str, Any]) -> Setup:
-    """`generators` are those whose tasks may be asked for, and `camera` is the default where no world brings its own."""
+    """`generators` are those whose tasks may be asked for, and `camera` is used unless a world is given."""
     missions, origin = _missions(options, generators, camera), Origin(key="model")
     given = [key for key in ("model", "device") if getattr(options, key) is not None]
     if options.observation == "image" and given:
         raise Origin(key=given[0]).error('changes only masks; remove it, or give observation="mask"')
     if options.observation != "mask" and not given:
         return Setup(missions, None, Pace())
-    model, shot = load_model(options.model or "oracle", origin), missions[0].shot
+    model, shot = load_model(options.model or "oracle", origin, options.allow_code), missions[0].shot
     missions[0].check(perceive_with(model, shot.classes), origin)
     if options.device is None:
         return Setup(missions, model, Pace())

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from simeval.geometry import Array
+from simeval.geometry import Array, unit
 from simeval.navigation.controller import Briefing, Sight
 from simeval.runtimes.blobs import Ball, find_balls
 
-_MOST_BLOBS, _MOST_TRACKS = 6, 8
+_MOST_BLOBS, _MOST_TRACKS, _FARTHEST_M = 6, 8, 5.0
 # A blob's radius over that of a ball in its place, where its fit starts, is whole, and ends.
 _POSSIBLE_SIZES, _LIKELY_SIZES = (0.25, 0.55, 1.35, 1.8), (0.55, 0.85, 1.2, 1.5)
 _ROUND, _SMALL_PX = (0.87, 0.97), (8, 14)
@@ -85,18 +85,16 @@ class BallFilter:
 
     def _sightings(self, mask: Array, camera: Array) -> list[tuple[Array, Array, float]]:
         """The place of each blob that is about a ball's size for it, the place's covariance, and the fit, up to 1."""
-        found, is_ball, height_m = [], self._is_ball[mask], camera[2, 3] - self._radius_m
-        for blob in find_balls(is_ball)[:_MOST_BLOBS]:
-            x, y, _ = blob
-            rays = self._lens.rays(np.array([(x, y), (x + 1, y), (x, y + 1)]))
-            if not rays.any(1).all():
-                continue
-            rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-            east, north, up = camera[:3, :3] @ rays[0]
-            if up > -0.03:
-                continue
-            range_m, pixel_rad = height_m / -up, math.sqrt(abs(np.linalg.det(rays)))
-            if fit := _fit(is_ball, blob, self._radius_m / range_m / pixel_rad):
+        is_ball, height_m = self._is_ball[mask], camera[2, 3] - self._radius_m
+        if not (blobs := find_balls(is_ball)):
+            return []
+        found, rays = [], unit(self._lens.rays(np.array(blobs)[:, None, :2] + ((0, 0), (1, 0), (0, 1))))
+        directions = rays[:, 0] @ camera[:3, :3].T
+        on_ground = (directions[:, 2] < -height_m / _FARTHEST_M) & rays.any(2).all(1)
+        for index in np.flatnonzero(on_ground)[:_MOST_BLOBS]:
+            (east, north, up), pixel_rad = directions[index], math.sqrt(abs(np.linalg.det(rays[index])))
+            range_m = height_m / -up
+            if fit := _fit(is_ball, blobs[index], self._radius_m / range_m / pixel_rad):
                 across_m = math.hypot(_ANGLE_RAD * range_m, self._radius_m * (0.6 - 0.5 * fit))
                 along = np.array([east, north]) * across_m / up
                 noise = across_m**2 * np.eye(2) + np.outer(along, along)

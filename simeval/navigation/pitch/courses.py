@@ -18,7 +18,7 @@ from simeval.seeding import random_stream
 from simeval.shot import Shot
 from simeval.worlds.pitch.rules import GOAL_WIDTH_M
 
-GOAL_HINT_RAD = math.radians(60)  # the most that the bearing given for the goal is out by
+_HINT_RAD = math.radians(60)  # the most that the bearing given for the goal is out by
 _CANDIDATES, _MARGIN = 3000, 1.15
 _LOOKING_S, _ROLLING_S, _REACTING_S = 2.0, 4.0, 0.5
 
@@ -58,7 +58,7 @@ def stage_scoring(shot: Shot, seed: int, robot: WalkerSettings) -> Course:
     chosen = setting.roomiest(walks + shots, [starts, spots])
     start, ball, spot, goal = starts[chosen], balls[chosen], spots[chosen], goals[chosen]
     yaw = cmath.phase(ball - start) + rng.choice([-1, 1]) * rng.uniform(0.4, 1.2)
-    hint = cmath.rect(1, cmath.phase(goal - start) - yaw + rng.uniform(-GOAL_HINT_RAD, GOAL_HINT_RAD))
+    hint = cmath.rect(1, cmath.phase(goal - start) - yaw + rng.uniform(-_HINT_RAD, _HINT_RAD))
     circle_m = setting.contact_m + 0.2
     walking_s = (away_m + circle_m * abs(round_rad) / robot.sidestep_share) / robot.speed_mps
     shooting_s = KICK_S + 2 * abs(goal - ball) / robot.kick_mps
@@ -69,7 +69,7 @@ def stage_scoring(shot: Shot, seed: int, robot: WalkerSettings) -> Course:
         _LOOKING_S + math.pi / robot.turn_radps + _MARGIN * walking_s + shooting_s,
         points([start, *arc, spot]),
         points([0, 4 * hint]),
-        _rules(setting) | {"goal_bearing_rad": cmath.phase(hint)},
+        _rules(setting) | {"goal_bearing_rad": cmath.phase(hint), "goal_bearing_error_rad": _HINT_RAD},
         setting.marks(),
     )
 

@@ -13,7 +13,7 @@ from simeval.navigation.controller import Briefing, Sight
 
 _CELL_M, _HALF_CELLS, _BINS, _MOST_PIXELS = 0.1, 60, 360, 1500
 _POST_M, _NEAREST_M, _FARTHEST_M = 0.1, 0.5, 4.6
-_HINT_RAD, _SLANTS_RAD = 1.1, np.linspace(-1.3, 1.3, 21)
+_SLANTS_RAD = np.linspace(-1.56, 1.56, 25)
 _POST_WEIGHT, _BAR_WEIGHT = 2.0, 3.0
 _AIMS, _MOST_WEIGHED, _AIM_ERROR_RAD = np.exp(2j * np.pi * np.arange(180) / 180), 300, 0.12
 
@@ -29,7 +29,8 @@ class GoalFinder:
 
         middles = (self._x + 1j * self._y).ravel()
         off_hint = np.angle(middles * np.exp(-1j * briefing.instructions["goal_bearing_rad"]))
-        middles = middles[(abs(off_hint) < _HINT_RAD) & (abs(middles) > 2 * _NEAREST_M) & (abs(middles) < _FARTHEST_M)]
+        hinted = abs(off_hint) < briefing.instructions["goal_bearing_error_rad"] + 0.05
+        middles = middles[hinted & (abs(middles) > 2 * _NEAREST_M) & (abs(middles) < _FARTHEST_M)]
         to_left = 1j * (middles / abs(middles))[:, None] * np.exp(1j * _SLANTS_RAD)
         self._middles = np.repeat(middles, len(_SLANTS_RAD))
         self._to_left = to_left.ravel() * (briefing.instructions["goal_width_m"] + _POST_M) / 2
@@ -65,8 +66,8 @@ class GoalFinder:
         self._posts += share * standing
         self._bars += share * hanging
 
-    def aim(self, ball: complex) -> tuple[complex, float]:
-        """The direction in which a kick from `ball` is likeliest to score, and the chance that it does."""
+    def aim(self, ball: complex) -> complex:
+        """The direction in which a kick from `ball` is likeliest to score."""
         posts, bars = (np.log1p(2 * votes).ravel() for votes in (self._posts, self._bars))
         right, left = posts[self._cells[0]], posts[self._cells[-1]]
         scores = _POST_WEIGHT * (np.sqrt(left) + np.sqrt(right)) ** 2 / 2 + _BAR_WEIGHT * bars[self._cells[1:-1]].mean(
@@ -81,4 +82,4 @@ class GoalFinder:
         middles, to_left = self._middles[drawn, None] - ball, self._to_left[drawn, None]
         inside_rad = np.minimum(np.angle((middles + to_left) / _AIMS), np.angle(_AIMS / (middles - to_left)))
         chances = (0.5 + 0.5 * np.tanh(inside_rad / _AIM_ERROR_RAD - 0.5)).mean(0)
-        return complex(_AIMS[chances.argmax()]), float(chances.max())
+        return complex(_AIMS[chances.argmax()])

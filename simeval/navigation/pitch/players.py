@@ -12,7 +12,9 @@ from simeval.navigation.pitch.moves import Moves, Scan, place_of, turn_to
 from simeval.physics.chassis import Command
 from simeval.physics.walker import KICK_REACH_M, KICK_S, PAN_RAD
 
-_STALE_S, _GOAL_RANGE_M, _SURVEY_RAD = 1.5, 10.0, 1.0
+_ROLLING_MPS, _RETREAT_M, _DASH_GAIN = 1.5, 0.15, 5.0
+_GOAL_RANGE_M, _SURVEY_RAD, _AIM_EVERY_S = 10.0, 1.0, 0.5
+_CLEARANCE_M, _IN_LINE_RAD, _STALE_S = 0.2, 0.08, 1.5
 
 
 class Seeker:
@@ -52,7 +54,7 @@ class Keeper(Seeker):
     """Makes for the point on the rolling ball's path that leaves it the most time."""
 
     def __init__(self, briefing: Briefing) -> None:
-        super().__init__(briefing, ball_mps=1.5)
+        super().__init__(briefing, _ROLLING_MPS)
         self._ball.guess()
 
     def act(self, reading: Reading) -> Command:
@@ -61,12 +63,12 @@ class Keeper(Seeker):
         ahead_s = np.linspace(0, 5, 51)
         path, here = self._ball.place(reading.time_s + ahead_s), place_of(reading)
         spare_s = ahead_s - (abs(path - here) - self._contact_m) / self._robot.speed_mps
-        meeting = complex(path[np.where(path.real > -0.15, spare_s, -np.inf).argmax()])
+        meeting = complex(path[np.where(path.real > -_RETREAT_M, spare_s, -np.inf).argmax()])
         step = meeting - here
         if meeting.real > 1.2 and reading.time_s < 1:  # its speed is not known yet
             step = 0j
         facing = step if abs(step) > self._contact_m / 2 else cmath.rect(1, reading.yaw_rad)
-        return self._moves.watch(self._moves.walk(reading, step, facing, 5), reading, complex(path[0]))
+        return self._moves.watch(self._moves.walk(reading, step, facing, _DASH_GAIN), reading, complex(path[0]))
 
 
 class Striker(Seeker):
@@ -80,7 +82,7 @@ class Striker(Seeker):
         self._goal, self._hint = GoalFinder(briefing), cmath.rect(1, briefing.instructions["goal_bearing_rad"])
         self._survey: Scan | None = None
         self._surveys, self._looks_a_survey = 0, 1 + math.ceil(2 * _SURVEY_RAD / (0.85 * self._moves.view_rad))
-        self._aim, self._chance, self._aimed_s = self._hint, 0.0, -math.inf
+        self._aim, self._aimed_s = self._hint, -math.inf
         self._kicked_s, self._watched_s = -math.inf, 0.0
 
     def see(self, sight: Sight) -> None:
@@ -97,8 +99,8 @@ class Striker(Seeker):
             return self._look_around(reading)
         ball = complex(self._ball.place(reading.time_s))
         offset = ball - place_of(reading)
-        if reading.time_s > self._aimed_s + 0.5:
-            (self._aim, self._chance), self._aimed_s = self._goal.aim(ball), reading.time_s
+        if reading.time_s > self._aimed_s + _AIM_EVERY_S:
+            self._aim, self._aimed_s = self._goal.aim(ball), reading.time_s
         astray_rad = cmath.phase(self._aim / offset)
         self._plan_survey(reading, abs(offset), astray_rad)
         walk = self._line_up(reading, offset, astray_rad)
@@ -106,7 +108,7 @@ class Striker(Seeker):
             return self._moves.gaze(walk, reading, self._survey.direction, _GOAL_RANGE_M)
         at_feet = offset / cmath.rect(1, reading.yaw_rad)
         placed = at_feet.real < self._contact_m + 0.6 * KICK_REACH_M and abs(at_feet.imag) < self._robot.width_m / 4
-        if placed and abs(turn_to(self._aim, reading)) < 0.08 and reading.time_s < self._ball.seen_s + _STALE_S:
+        if placed and abs(turn_to(self._aim, reading)) < _IN_LINE_RAD and reading.time_s < self._ball.seen_s + _STALE_S:
             self._kicked_s, self._search = reading.time_s, self._search_about(reading.yaw_rad)
             self._ball.forget()
             return self._moves.gaze(Command(kick=1), reading, self._aim, self._RANGES_M[0])
@@ -130,12 +132,17 @@ class Striker(Seeker):
             self._survey, self._surveys = Scan((cmath.phase(middle) + nearer * turns_rad).tolist()), self._surveys + 1
 
     def _line_up(self, reading: Reading, offset: complex, astray_rad: float) -> Command:
-        """Circle the ball at a safe distance, and close in once behind it, with eyes on it."""
-        circle_m, towards = self._contact_m + 0.2, offset / abs(offset)
+        """Circle the ball at a safe distance, and close in once behind it, with eyes on it.
+
+        `offset` leads to the ball, and `astray_rad` is how far to the left of that it should be kicked.
+        """
+        circle_m, towards = self._contact_m + _CLEARANCE_M, offset / abs(offset)
         closing = 0 if self._survey or self._surveys < 2 else min(max(2 - abs(astray_rad) / 0.25, 0), 1)
         wanted_m = circle_m + closing * (self._contact_m + 0.3 * KICK_REACH_M - circle_m)
         step = towards * complex(abs(offset) - wanted_m, -astray_rad * min(abs(offset), circle_m))
-        facing = towards * cmath.rect(1, min(max(astray_rad, -0.5), 0.5) if abs(offset) < circle_m + 0.2 else 0)
+        facing = towards * cmath.rect(
+            1, min(max(astray_rad, -0.5), 0.5) if abs(offset) < circle_m + _CLEARANCE_M else 0
+        )
         if self._survey and abs(turn_to(self._survey.direction, reading)) > PAN_RAD - 0.2:
             facing = self._survey.direction
         return self._moves.walk(reading, step, facing)

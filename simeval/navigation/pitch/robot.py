@@ -10,11 +10,11 @@ from simeval.physics.walker import Build
 class StepErrors(OdometryErrors):
     """Steps are counted less well than wheels, and an IMU is shaken by them."""
 
-    distance_share: float = Field(0.08, ge=0, le=0.3)
-    turn_share: float = Field(0.02, ge=0, le=0.3)
-    drift_deg_s: float = Field(0.3, ge=0, le=10)
-    level_deg: float = Field(0.5, ge=0, le=10)
-    noise_deg: float = Field(0.3, ge=0, le=10)
+    distance_share: float = Field(default=0.08, ge=0, le=0.3)
+    turn_share: float = Field(default=0.02, ge=0, le=0.3)
+    drift_deg_s: float = Field(default=0.3, ge=0, le=10)
+    level_deg: float = Field(default=0.5, ge=0, le=10)
+    noise_deg: float = Field(default=0.3, ge=0, le=10)
 
 
 class WalkerSettings(Build, RobotSettings):

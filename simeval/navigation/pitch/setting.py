@@ -41,7 +41,9 @@ class Setting:
 
     @classmethod
     def of(cls, shot: Shot, seed: int, robot: WalkerSettings) -> "Setting":
-        league = draw_ranges(shot.world.settings, seed, "layout").get("league", PitchSettings().league)
+        league = draw_ranges(shot.world.settings, seed, "layout").get(
+            "league", PitchSettings.model_fields["league"].default
+        )
         return cls(shot.world.build(seed), LEAGUES[league], robot, shot.camera.height_m, seed)
 
     @property
@@ -86,6 +88,8 @@ class Setting:
         lines = [
             Mark(label="line", kind="line", points=rounded(ends)) for ends in (*self.league.lines(), points(circle))
         ]
+        for shape, poses in self._walkers():
+            lines.append(Mark(label=shape.label, kind="line", points=rounded(poses[:, :2, 3])))
         along, reach_m = np.outer((-1, 1), (self.league.size[0] / 2 - 2, 0)), self.league.size[1] / 2 + 0.4
         return *lines, *(mark for mark in solid_marks(self.scene, along, reach_m) if _is_small(mark))
 
@@ -96,17 +100,20 @@ class Setting:
         physics.bullet.resetBaseVelocity(ball, (ball_mps.real, ball_mps.imag, 0), (spin.real, spin.imag, 0))
         return Walker(physics, self.robot, start, random_stream(self.seed, "steps"))
 
+    def _walkers(self) -> list[tuple[Shape, Array]]:
+        """Each robot that walks in a circle, and its poses around that."""
+        walking = [body for body in self.scene.bodies[1:] if body.shape.colliders]
+        return [(body.shape, np.array([body.script(time_s) for time_s in range(0, 20, 2)])) for body in walking]
+
     def _figures(self) -> tuple[Array, Array]:
         """Discs about all that is solid and no larger than a person, wherever it stands or walks."""
         solids = [(placed.shape, placed.world_from_shape) for placed in self.scene.placements]
-        walking = [body for body in self.scene.bodies[1:] if body.shape.colliders]
-        solids += [(body.shape, [body.script(time_s) for time_s in range(0, 20, 2)]) for body in walking]
         discs = [
             (
                 *transform(each, np.array(collider.centre))[:2],
                 math.hypot(*each[:3, 0]) * math.hypot(*collider.half_size[:2]),
             )
-            for shape, poses in solids
+            for shape, poses in solids + self._walkers()
             for collider in shape.colliders
             for each in poses
         ]

@@ -1,0 +1,166 @@
+import cmath
+import math
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from simeval.clock import Pace
+from simeval.errors import Origin
+from simeval.geometry import BODY_FROM_CAMERA, pose, transform
+from simeval.labels import PITCH
+from simeval.models.model import load_model
+from simeval.navigation import Briefing, Command, Reading, Sight
+from simeval.navigation.mission import plan_mission
+from simeval.navigation.perception import perceive_with
+from simeval.navigation.pitch.ball import BallFilter
+from simeval.navigation.pitch.goal import GoalFinder
+from simeval.navigation.pitch.robot import WalkerSettings
+from simeval.navigation.pitch.setting import Setting
+from simeval.navigation.trip import Trip, drive
+from simeval.shot import plan_shots
+
+TASKS = ("reach-ball", "score-goal", "intercept-ball")
+EMPTY = {"robots": 0, "referees": 0, "crowd": 0, "clutter": 0}
+RULES = {"ball_radius_m": 0.07, "ball_decay_per_s": 0.45, "goal_width_m": 2.6, "goal_height_m": 1.2}
+
+
+@cache
+def shot(size=(160, 128), empty=False):
+    camera = {"size": size, "fps": 15, "fov_deg": 50}
+    return plan_shots("pitch", "clear", camera=camera, settings=EMPTY if empty else {})[0]
+
+
+def journey(task, seed=0, model="oracle", work_ms=0, size=(160, 128), **table):
+    perception = perceive_with(load_model(model, Origin()), PITCH)
+    return drive(plan_mission({"task": task, **table}, shot(size)), seed, perception, Pace((work_ms,)))
+
+
+def placed(start, yaw, ball):
+    """A trip of score-goal on an empty pitch, set down by hand. It is to score at +x."""
+    mission = plan_mission({"task": "score-goal"}, shot(empty=True))
+    course = next(
+        each
+        for each in (mission.task.stage(mission.shot, seed, mission.robot) for seed in range(9))
+        if each.route[0, 0] > 0
+    )
+    course = replace(course, driven=Setting.of(mission.shot, 0, mission.robot).driven(start, yaw, ball))
+    return closing(Trip(replace(mission, task=replace(mission.task, stage=lambda *_: course)), 0))
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_only_a_robot_that_sees_succeeds(task):
+    seeing = journey(task)
+    assert seeing.success and not seeing.collisions
+    assert not journey(task, model="blind", size=(16, 16)).success
+    assert not any(journey(task, controller=controller).success for controller in ("straight", "odometry"))
+
+
+def test_the_shipped_network_scores_with_late_masks_and_does_the_same_again():
+    first, second = (journey("score-goal", 2, "minimal-ball-goal", 400, (320, 256)) for _ in range(2))
+    assert first.ending == "scored" and first == second
+
+
+def test_a_mask_that_is_a_second_late_lets_the_ball_by():
+    assert journey("intercept-ball", work_ms=1000).ending == "missed"
+
+
+def test_the_time_limit_is_too_short_for_a_crawl():
+    limit_s = journey("reach-ball", controller="straight").time_limit_s
+    assert journey("reach-ball", work_ms=200, robot={"speed_mps": 0.08}, time_limit_s=limit_s).ending == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("ball", "yaw", "ending"),
+    [(3 + 0.5j, 0, "scored"), (3 + 2j, 0, "ball-out"), (2j, math.pi / 2, "ball-out"), (-3, math.pi, "own-goal")],
+)
+def test_a_kicked_ball_is_judged_by_where_it_leaves(ball, yaw, ending):
+    with placed(ball - cmath.rect(0.26, yaw), yaw, ball) as trip:
+        trip.advance(Command(kick=1))
+        while not trip.ruling.ending:
+            trip.advance(Command())
+        assert (trip.ruling.ending, trip.ruling.success) == (ending, ending == "scored")
+
+
+def test_a_kick_misses_a_ball_that_is_out_of_reach():
+    with placed(0, 0, 0.4) as trip:
+        for _ in range(30):
+            trip.advance(Command(kick=1))
+        assert trip.ruling.ball == pytest.approx((0.4, 0), abs=0.005)
+
+
+def test_walking_into_a_post_is_a_collision_with_it():
+    with placed(4 + 1.35j, 0, 0) as trip:
+        while not trip.ruling.ending:
+            trip.advance(Command(0.3))
+        assert (trip.ruling.ending, trip.journey().collisions) == ("collision", {"goalpost": 1})
+
+
+@pytest.mark.parametrize(("command", "top_mps"), [(Command(9), 0.3), (Command(-9), 0.15), (Command(left_mps=9), 0.15)])
+def test_the_walker_keeps_to_its_limits(command, top_mps):
+    with placed(0, 0, 2j) as trip:
+        for _ in range(60):
+            trip.advance(command._replace(pan_rad=9))
+        walked_m = math.hypot(*trip.journey().path[-1])
+        assert walked_m == pytest.approx(4 * top_mps - top_mps**2 / 2 / 0.6, rel=0.06)
+        assert trip.reading.pan_rad == pytest.approx(2)
+
+
+def briefing(**instructions):
+    meanings = tuple(frozenset([name]) for name in PITCH)
+    return Briefing(
+        "", RULES | instructions, np.zeros((2, 2)), WalkerSettings(), shot((320, 256)).camera, PITCH, meanings, ()
+    )
+
+
+def sight(time_s, balls=(), rods=(), pan=0.0, tilt=0.3):
+    """From a robot at the origin: balls as place and radius, and pieces of goal as their two ends."""
+    lens, mask = shot((320, 256)).camera.lens, np.zeros((256, 320), np.uint8)
+    mount = pose((0, 0, 0.7), pan, tilt) @ BODY_FROM_CAMERA
+    for place, radius_m in balls:
+        point = transform(np.linalg.inv(mount), np.array([place.real, place.imag, 0.07]))
+        radius_px = round(lens.focal_px[0] * radius_m / point[2])
+        cv2.circle(mask, lens.project(point).round().astype(int), radius_px, PITCH.index("ball"), -1)
+    for ends in rods:
+        points = transform(np.linalg.inv(mount), np.array(ends))
+        if points[:, 2].min() > 0.5:
+            cv2.line(mask, *lens.project(points).round().astype(int), PITCH.index("goalpost"), 8)
+    return Sight(mask, time_s + 0.3, Reading(time_s, *[0] * 7, pan, tilt), mount)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rolling_ball_is_foreseen_among_blobs_of_the_wrong_size(seed):
+    rng, ball = np.random.default_rng(seed), BallFilter(briefing(), 1.5)
+    velocity = complex(*rng.uniform((-0.9, -0.2), (-0.4, 0.2)))
+
+    def truth(time_s):
+        return 2.3 + velocity * (1 - math.exp(-0.45 * time_s)) / 0.45
+
+    for time_s in np.arange(0, 1.2, 0.13):
+        ball.see(sight(time_s, [(truth(time_s), 0.07), (1.2 + 0.35j, 0.03), (2.5 - 0.8j, 0.14)]))
+    assert abs(ball.place(2.0) - truth(2.0)) < 0.08
+
+
+def test_a_ball_that_is_gone_from_view_is_forgotten_only_by_looking_there():
+    ball = BallFilter(briefing())
+    ball.see(sight(0, [(1.5, 0.07)]))
+    for pan, found in ((1.5, True), (0, False)):
+        for step in range(5):
+            ball.see(sight(3 - pan + step / 10, pan=pan))
+        assert ball.found == found
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_goal_is_told_from_a_false_post_by_its_width_and_bar(seed):
+    rng = np.random.default_rng(seed)
+    aside_m, side = rng.uniform(-0.6, 0.6), rng.choice([-1, 1])
+    finder = GoalFinder(briefing(goal_bearing_rad=0.7 * side, goal_bearing_error_rad=1.05))
+    rods = [[(3, aside_m + y, 0.1), (3, aside_m + y, 0.5)] for y in (-1.35, 1.35)]
+    rods += [[(3, aside_m, 1.25), (3, aside_m + 0.5, 1.25)], [(1, 3 * side, 0), (1, 3 * side, 0.8)]]
+    for step, pan in enumerate(np.linspace(-1.4, 1.4, 9)):
+        finder.see(sight(step / 3, rods=rods, pan=pan, tilt=0.05))
+    aim = finder.aim(1 + 0j)
+    assert aim.real > 0 and abs(2 * aim.imag / aim.real - aside_m) < 0.6
