@@ -90,7 +90,7 @@ class BallFilter:
             return []
         found, rays = [], unit(self._lens.rays(np.array(blobs)[:, None, :2] + ((0, 0), (1, 0), (0, 1))))
         directions = rays[:, 0] @ camera[:3, :3].T
-        on_ground = (directions[:, 2] < -height_m / _FARTHEST_M) & rays.any(2).all(1)
+        on_ground = (directions[:, 2] < -height_m / _FARTHEST_M) & np.all(rays.any(2), axis=1)
         for index in np.flatnonzero(on_ground)[:_MOST_BLOBS]:
             (east, north, up), pixel_rad = directions[index], math.sqrt(abs(np.linalg.det(rays[index])))
             range_m = height_m / -up
