@@ -38,7 +38,8 @@ class Trip:
     """One episode, run a camera period at a time.
 
     It is steered by the mission's controller if `piloted`, and else by the commands given to `advance`. With no
-    `perception`, or a controller that cannot see, nothing is drawn unless `image` or `labels` is called.
+    `perception`, or a controller that cannot see, nothing is drawn unless `image` or `labels` is called. `poses` holds the
+    true `world_from_robot` and `robot_from_camera`.
     """
 
     def __init__(
@@ -115,7 +116,7 @@ class Trip:
         """Do all that is due now."""
         physics, due_s = self._simulation.physics, self.time_s + _SLACK_S
         assert physics.chassis
-        world_from_robot, robot_from_camera = physics.chassis.poses(physics.ahead_s(self.time_s))
+        world_from_robot, robot_from_camera = self.poses = physics.chassis.poses(physics.ahead_s(self.time_s))
         senses = (world_from_robot, physics.chassis.counted_m(), physics.chassis.head_rad())
         self.reading = self._odometer.read(self.time_s, *senses)
         acts = self._controls * CONTROL_PERIOD_S <= due_s

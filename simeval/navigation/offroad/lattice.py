@@ -35,7 +35,7 @@ class Lattice:
         if before is not None:
             nearest = np.linalg.norm(before - guide[rows, None], axis=2).argmin(1)
             kept_m = ((before[nearest] - guide[rows]) * normals[rows]).sum(1)
-            costs += 0.25 * np.minimum(np.abs(self._lefts_m - kept_m[:, None]), 1)
+            costs += 1.5 * np.clip(np.abs(self._lefts_m - kept_m[:, None]) - 0.3, 0, 1)  # no dithering between sides
         columns = self._cheapest(costs, int(np.abs(self._lefts_m - own_m).argmin()))
         taken = rows[: len(columns)]
         return np.stack([x[taken, columns], y[taken, columns]], 1), len(columns) < len(rows)
@@ -46,7 +46,7 @@ class Lattice:
         gap_m = (np.minimum(cv2.distanceTransform(is_open, cv2.DIST_L2, 5), 99) - 0.5) * CELL_M - self._half_width_m
         costs = _discomfort(gap_m) + self._straying_costs
         body = (2 * round(self._half_width_m / CELL_M) + 3, 3)
-        costs += 3 * cv2.dilate(patch.trunk**2, np.ones(body[::-1], np.uint8))  # it may be leaves, so it shuts nothing
+        costs += 2 * cv2.dilate(patch.trunk**2, np.ones(body[::-1], np.uint8))  # it may be leaves, so it shuts nothing
         if not ground.fan.is_all_ground_drivable:
             costs += 2 * cv2.blur(np.maximum(-patch.surface, 0), body)
         return costs + _SHUT * ((gap_m < _LEAST_GAP_M) | (np.abs(self._lefts_m) > max(self._room_m, abs(own_m))))

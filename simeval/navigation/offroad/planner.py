@@ -51,14 +51,14 @@ class Planner:
         curvature, left_m = pursue(path, reading, 0.6 + 0.3 * abs(reading.forward_mps))
         if self._backs_off(left_m, reading.time_s):
             return Command(-min(robot.speed_mps, _BACKING_MPS))
-        left_m = max(left_m - _STOP_SHORT_M * self._is_blocked, 0)
+        left_m = max(left_m - (_STOP_SHORT_M + 0.7 * bool(self._backings)) * self._is_blocked, 0)
         braking_mps = math.sqrt(robot.acceleration_mps2 * left_m)
         forward_mps = min(robot.speed_mps, braking_mps, 0.8 * robot.turn_radps / max(abs(curvature), 1e-6))
         return Command(forward_mps, forward_mps * curvature)
 
     def _backs_off(self, left_m: float, time_s: float) -> bool:
         """What shuts the way from too near to be seen may be a fault of one mask, so it goes back to look again."""
-        is_too_near = self._is_blocked and left_m < _STOP_SHORT_M + (0.3 if self._is_backing else -0.4)
+        is_too_near = self._is_blocked and left_m < _STOP_SHORT_M + (0.2 if self._is_backing else -0.6)
         if is_too_near and not self._is_backing:
             self._backings, self._backing_s = self._backings + 1, time_s
         self._is_backing = is_too_near
