@@ -8,12 +8,27 @@ import wrapt
 from simeval.errors import InputError
 
 if TYPE_CHECKING:
+    from simeval.export.entry import export_episode
+    from simeval.reports.comparison import compare
     from simeval.reports.results import Result
     from simeval.reports.verdict import Run
     from simeval.runner.entry import report, run, score
+    from simeval.search.entry import find_limits
     from simeval.simulation import Frame, frames
 
-__all__ = ["Frame", "InputError", "Result", "Run", "frames", "report", "run", "score"]
+__all__ = [
+    "Frame",
+    "InputError",
+    "Result",
+    "Run",
+    "compare",
+    "export_episode",
+    "find_limits",
+    "frames",
+    "report",
+    "run",
+    "score",
+]
 
 # Imported on first use, so that `import simeval` and `simeval --help` load no engine and no model runtime.
 _HOMES = {
@@ -24,6 +39,9 @@ _HOMES = {
     "report": "runner.entry",
     "run": "runner.entry",
     "score": "runner.entry",
+    "find_limits": "search.entry",
+    "compare": "reports.comparison",
+    "export_episode": "export.entry",
 }
 
 

@@ -6,8 +6,9 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from simeval.errors import suggest
+from simeval.metrics.objects import DISTANCES_M
 from simeval.metrics.scores import BALL
-from simeval.names import ClassName, Names
+from simeval.names import ClassName, Name, Names
 from simeval.settings import Settings
 
 Kind = Literal["world", "task", "photographs", "footage"]
@@ -27,6 +28,10 @@ MEASURES = {
     "aacc": Measure("aAcc"),
     "iou": Measure("IoU"),
     "ball_iou": Measure("IoU"),
+    "boundary_iou": Measure("boundary IoU"),
+    "drop": Measure("drop from the first domain"),
+    "object_recall": Measure("recall"),
+    "called_drivable": Measure("called drivable"),
     "streaming_miou": Measure("streaming mIoU"),
     "streaming_ball_iou": Measure("streaming ball IoU"),
     "stability": Measure("frame-to-frame stability"),
@@ -53,6 +58,8 @@ class Gate(Settings):
 
     metric: Annotated[str, AfterValidator(_measured)]
     class_name: ClassName | None = Field(None, alias="class")
+    object: Name | None = None
+    within_m: float | None = Field(None, strict=True)
     at_least: float | None = Field(None, ge=0, strict=True)
     at_most: float | None = Field(None, ge=0, strict=True)
     scenario: Names = ()
@@ -69,7 +76,11 @@ class Gate(Settings):
             raise ValueError("give an at_least that is not above at_most")
         if not self.measure.unit and max(bounds) > 1:
             raise ValueError(f"{self.metric} runs from 0 to 1, so give {max(bounds) / 100:g} for {max(bounds):g}%")
-        if (self.metric == "iou") != (self.class_name is not None):
+        if (self.metric == "object_recall") != (self.object is not None) or (self.within_m and not self.object):
+            raise ValueError('give metric = "object_recall" and object = "KIND" together')
+        if self.within_m not in (None, *DISTANCES_M):
+            raise ValueError(f"give within_m as one of {', '.join(map(str, DISTANCES_M))}")
+        if (self.metric == "iou") != (self.class_name is not None) and self.metric != "called_drivable":
             raise ValueError('give metric = "iou" and class = "NAME" together')
         return self
 
@@ -79,13 +90,18 @@ class Gate(Settings):
 
     @property
     def scored_class(self) -> str | None:
-        return BALL if self.metric.endswith("ball_iou") else self.class_name
+        return BALL if self.metric.endswith("ball_iou") else self.class_name if self.metric == "iou" else None
+
+    @property
+    def hazard(self) -> str:
+        return self.class_name or "obstacle"
 
     @property
     def title(self) -> str:
         """The gate in words: `mIoU at least 0.6 (fog)`."""
         title, _, unit = self.measure
-        figure = f"{self.scored_class} IoU" if title == "IoU" else title
+        subject = {"IoU": self.scored_class, "recall": self.object, "called drivable": self.hazard}.get(title)
+        figure = " ".join(filter(None, (subject, title, f"within {self.within_m:g} m" if self.within_m else None)))
         bounds = {"at least": self.at_least, "at most": self.at_most}
         limits = " and ".join(f"{words} {bound:g}{unit}" for words, bound in bounds.items() if bound is not None)
         scope = "; ".join(", ".join(names) for names in (self.model, self.device, self.scenario, self.domain) if names)
@@ -103,7 +119,9 @@ class Gate(Settings):
         """Whether scenarios of this kind have its figure."""
         if self.measure.part == "latency":
             return kind != "photographs" or self.metric not in ("drop_rate", "rate_fps", "age_ms")
-        if self.measure.part or self.metric.startswith("streaming"):
+        if self.metric in ("boundary_iou", "drop"):
+            return kind in ("world", "photographs")
+        if self.measure.part or self.object or self.metric.startswith("streaming"):
             return kind == ("task" if self.measure.part else "world")
         return (kind == "footage") == (self.metric == "stability")
 

@@ -78,11 +78,15 @@ class Collider:
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """Levels run from full detail down. A `shell` (walls, roof) keeps out the sun but not the lamps under it."""
+    """Levels run from full detail down. A `shell` (walls, roof) keeps out the sun but not the lamps under it.
+
+    One with a `kind`, such as "person", is an object that reports count as found or missed.
+    """
 
     levels: tuple[Level, ...]
     colliders: tuple[Collider, ...] = ()
     shadow: Literal["cast", "none", "shell"] = "cast"
+    kind: str | None = None
 
     @property
     def label(self) -> str:
@@ -112,6 +116,7 @@ class Body:
     mass_kg: float = 0.0
     kicks: Array = field(default_factory=lambda: np.empty((0, 2)))
     kick_every_s: float = 1.0
+    is_part: bool = False  # of the body before it, as a leg is
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from simeval.domain import Conditions, DomainEntry
 from simeval.errors import InputError
 from simeval.geometry import Array
+from simeval.metrics.objects import Thing
 from simeval.physics.chassis import Command, Driven
 from simeval.physics.world import Physics
 from simeval.render.bullet import BulletRenderer
@@ -56,6 +57,11 @@ class Simulation:
     def labels(self) -> Array:
         """This moment's labels, with nothing shaded."""
         return self._draw()[0]
+
+    def things(self) -> list[Thing]:
+        """The objects in view. PyBullet's camera does not tell them apart."""
+        labels = self.labels()
+        return self._renderer.things(labels) if isinstance(self._renderer, FastRenderer) else []
 
     def observe(self, domains: Sequence[Conditions]) -> Iterator[Frame]:
         """This moment under each of `domains`. The frames share their labels and depth. Take all before stepping."""

@@ -8,13 +8,17 @@ from typing import Annotated
 
 import typer
 
-from simeval.cli import evaluating, exporting, fitting, rendering, showing, timing, training
+from simeval.cli import evaluating, exporting, fitting, onboarding, rendering, searching, showing, timing, training
 from simeval.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(evaluating.run)
 app.command()(evaluating.score)
 app.command()(evaluating.report)
+app.command()(evaluating.compare)
+app.command()(searching.search)
+app.command()(onboarding.check)
+app.command()(onboarding.init)
 app.command()(timing.profile)
 app.command()(timing.refit)
 app.command()(rendering.render)

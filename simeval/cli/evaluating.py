@@ -1,4 +1,4 @@
-"""`run`, `score` and `report`."""
+"""`run`, `score`, `report` and `compare`."""
 
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -45,6 +45,7 @@ def score(
     deadline_ms: Annotated[float | None, Option(metavar="MS", help="From capture to mask.")] = None,
     workers: WorkerCount = None,
     out: RunOut = None,
+    allow_code: AllowCode = False,
 ) -> None:
     """Score models or their predictions on labelled images, or watch models on footage, and write a report."""
     _close(
@@ -55,6 +56,7 @@ def score(
             devices=device or (),
             workers=workers,
             out=out,
+            allow_code=allow_code,
             format=format,
             split=split,
             classes=classes,
@@ -70,6 +72,28 @@ def score(
 def report(folder: Annotated[Path, Argument(metavar="RUN", help="A folder that run or score wrote.")]) -> None:
     """Draw a run's report again from its records."""
     _close(simeval.report(folder))
+
+
+def compare(
+    a: Annotated[str, Argument(metavar="A", help="A run's folder, or FOLDER:MODEL. The one to beat.")],
+    b: Annotated[str, Argument(metavar="B", help="The same, of the new one.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="A new file for the differences, as JSON.")] = None,
+) -> None:
+    """Paired differences between two models or runs. Exits with 1 only where the evidence shows that B is worse."""
+    import json
+    from dataclasses import asdict
+
+    from simeval.folders import write_atomically
+    from simeval.progress import plain_console
+    from simeval.reports.terminal import print_comparison
+
+    if out and out.exists():
+        raise simeval.InputError(f"{out}: is there already, and is left as it is; give another --out")
+    found = simeval.compare(a, b)
+    if out:
+        write_atomically(out, json.dumps({"format": 1, "exit_code": found.exit_code, **asdict(found)}, indent=1) + "\n")
+    print_comparison(found, plain_console())
+    raise Exit(found.exit_code)
 
 
 def _close(run: "simeval.Run") -> NoReturn:

@@ -13,13 +13,14 @@ _SCENE_HELP = "A scene seed, as the report gives it; or the number of a stretch 
 
 def export(
     suite: Annotated[str, Argument(help="A built-in suite, or a TOML file.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A new .mp4, .mcap (ROS 2) or .bag (ROS 1).")],
+    out: Annotated[Path, Option(metavar="FILE", help="A new .mp4, .mcap (ROS 2), .bag (ROS 1) or .png.")],
     scenario: Annotated[str | None, Option(metavar="NAME", show_default=_FIRST)] = None,
     domain: Annotated[str | None, Option(metavar="NAME", show_default=_FIRST)] = None,
     model: Annotated[str | None, Option("--model", "-m", metavar="MODEL", show_default=_FIRST)] = None,
     device: Annotated[str | None, Option("--device", "-d", metavar="DEVICE", show_default=_FIRST)] = None,
     seed: Annotated[int | None, Option(metavar="S", help="The run's seed.", show_default="the suite's")] = None,
     scene: Annotated[int | None, Option(metavar="N", help=_SCENE_HELP, show_default="the first scene")] = None,
+    frame: Annotated[int | None, Option(metavar="N", help="The scored frame, for a .png.")] = None,
     speed: Annotated[float | None, Option(metavar="M/S", help="Of a task's robot.", show_default="its own")] = None,
     seconds: Annotated[float | None, Option(metavar="S", help="Stop after this long.")] = None,
     run: Annotated[
@@ -42,6 +43,7 @@ def export(
             device=device,
             seed=seed,
             scene=scene,
+            frame=frame,
             speed_mps=speed,
             seconds=seconds,
             run=run,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from simeval.cli.options import Models, parse_size
+from simeval.cli.options import AllowCode, Models, parse_size
 
 if TYPE_CHECKING:
     from simeval.devices.latency import Latency
@@ -26,6 +26,7 @@ def profile(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="For measured times.", show_default="traces/MODEL-on-DEVICE.json")
     ] = None,
+    allow_code: AllowCode = False,
 ) -> None:
     """Time a model on a board or here, and keep the trace; or show its estimate, stage by stage."""
     from simeval.devices.device import load_device
@@ -35,7 +36,8 @@ def profile(
     from simeval.models.model import BoardError, ModelError, close_boards, load_model
     from simeval.progress import plain_console, status
 
-    loaded, place = load_model(model, Origin(key="model")), load_device(device, Origin(key="--device"))
+    loaded = load_model(model, Origin(key="model"), allow_code)
+    place = load_device(device, Origin(key="--device"))
     sizes, errors = [parse_size(each) for each in size or ["640x480"]], plain_console(stderr=True)
     if not all(16 <= side <= 4096 for each in sizes for side in each):
         raise Origin(key="--size").error("is out of range; give sides from 16 to 4096")

@@ -16,6 +16,7 @@ from simeval.devices.trace import WHOLE, Trace
 from simeval.devices.trace_files import ProfileFile, ProfileRun, read_trace_file
 from simeval.errors import InputError, Origin
 from simeval.folders import write_atomically
+from simeval.models.card_file import read_card
 from simeval.models.model import Model, load_model
 
 Size = tuple[int, int]
@@ -65,6 +66,8 @@ def refit_device(sources: Sequence[str], base: str | None, models: Sequence[str]
         raise Origin(key="--base").error(
             "must be the estimated device that is most like yours, as `simeval list` shows"
         )
+    if code := next((each for each in models if read_card(each, Origin(key="--model"))[0].kind == "python"), None):
+        raise Origin(key="--model").error(f"is {code!r}, which is Python; a device is fitted to ONNX graphs")
     given = [load_model(each, Origin(key="--model")) for each in models]
     recordings = [each for device in devices for each in device.recordings]
     precisions = {each.details["precision"] for each in recordings if "precision" in each.details}

@@ -10,7 +10,8 @@ from simeval.devices.trace import WHOLE, in_order
 from simeval.devices.trace_files import ProfileFile, Times, read_trace_file
 from simeval.errors import Origin
 from simeval.models.card import Side
-from simeval.models.model import Model, load_model
+from simeval.models.card_file import name_of, read_card
+from simeval.models.model import Model
 from simeval.seeding import file_digest
 from simeval.settings import Settings
 
@@ -69,7 +70,7 @@ def recordings_of(table: TraceTable, origin: Origin) -> list[Recording]:
     if not (table.model and table.size):
         raise origin.error('must say what was timed; give model = "NAME" and size = [WIDTH, HEIGHT] of its input')
     is_path = any(mark in table.model for mark in "/\\") or table.model.endswith(".toml")
-    name = load_model(table.model, origin.at("model")).name if is_path else table.model
+    name = name_of(*read_card(table.model, origin.at("model"))) if is_path else table.model
     if table.whole:
         found = {WHOLE: [sum(run) for run in zip(*found.values(), strict=True)]}
     return [Recording(name, None, table.size, in_order(found), {"trace": path.name})]

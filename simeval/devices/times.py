@@ -82,9 +82,10 @@ def _replayed(recording: Recording, device: Device, model: Model, size: tuple[in
 def _estimate(device: Device, model: Model, size: tuple[int, int]) -> Estimate:
     assert device.profile and model.weights
     if not (model.is_onnx or model.card.kind == "lookup"):
+        measured = "the device host" if model.card.kind == "python" else "a board's address"
         raise device.origin.error(
-            f"is {device.name!r}, which estimates from an ONNX graph, and {model.name} has none; give the ONNX file "
-            "as the model, a whole trace of it, or a board's address"
+            f"is {device.name!r}, which estimates from an ONNX graph, and {model.name} has none; give an ONNX export "
+            f"as the model, a whole trace of it, or {measured}"
         )
     try:
         return estimate(device.profile, workload_of(model, size), device.precision)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from simeval.episode.examples import shrink
-from simeval.labels import class_colour
+from simeval.labels import palette
 
 LENGTH_S = 4.0
 _EVERY_S, _LONGER_SIDE, _LAST_HELD_MS = 0.19, 240, 1200
@@ -19,8 +19,7 @@ class Clip:
     """The image beside its mask."""
 
     def __init__(self, classes: Sequence[str]) -> None:
-        self._palette = np.zeros((256, 3), np.uint8)
-        self._palette[: len(classes)] = [class_colour(name) for name in classes]
+        self._palette = np.array(palette(classes), np.uint8)
         self._frames: deque[tuple[float, np.ndarray, np.ndarray]] = deque()
 
     def add(self, time_s: float, image: Callable[[], np.ndarray], mask: np.ndarray) -> None:

@@ -10,6 +10,7 @@ from simeval.episode.examples import interest
 from simeval.episode.outcome import Outcome, failure_of
 from simeval.episode.sources import DataFaults, Episode, Later, SceneEpisode
 from simeval.episode.tally import AgesS, Tally
+from simeval.metrics.matching import Matching
 from simeval.models.model import Model, close_boards
 
 
@@ -48,6 +49,7 @@ class Wanted:
     domain: int
     model: Model
     ages_s: AgesS = None
+    matching: Matching | None = None
 
 
 @dataclass(frozen=True)
@@ -116,10 +118,10 @@ class Scoring(Viewing):
         return outcome
 
     def _tallies(self) -> dict[int, list[Tally]]:
-        alike: dict[tuple[int, str], list[Wanted]] = defaultdict(list)
+        alike: dict[tuple[int, str, Matching | None], list[Wanted]] = defaultdict(list)
         for each in sorted(self.wanted, key=lambda each: each.domain):
-            alike[each.domain, each.model.fingerprint].append(each)
+            alike[each.domain, each.model.fingerprint, each.matching].append(each)
         tallies = defaultdict(list)
-        for (domain, _), own in alike.items():
-            tallies[domain].append(Tally(own[0].model, self.classes, {each.key: each.ages_s for each in own}))
+        for (domain, _, matching), own in alike.items():
+            tallies[domain].append(Tally(own[0].model, self.classes, {each.key: each.ages_s for each in own}, matching))
         return tallies

@@ -14,6 +14,7 @@ from simeval.datasets.faults import DataFault, summarise
 from simeval.datasets.predictions import PredictedMask
 from simeval.domain import Domain
 from simeval.errors import InputError
+from simeval.metrics.objects import Thing
 from simeval.seeding import digest
 from simeval.sensor.corruption import corrupt
 from simeval.suites.scenario import Photographs, Scenario, Scenes
@@ -34,6 +35,8 @@ class LabelledFrame(NamedTuple):
     caption: str
     image: np.ndarray
     labels: np.ndarray
+    number: int = 0  # within its episode
+    things: Sequence[Thing] = ()
 
 
 class Later(NamedTuple):
@@ -55,6 +58,7 @@ class SceneEpisode:
     seed: int
     frame_count: int
     every_s: float
+    has_example: ClassVar[bool] = True
     blame: ClassVar[Literal["simulator"]] = "simulator"
 
     def views(self) -> list[str]:
@@ -87,9 +91,10 @@ class SceneEpisode:
                     if time_s:
                         simulation.step(time_s - simulation.time_s)
                     if time_s in numbers:
+                        things = simulation.things()
                         for domain, seen in zip(domains, simulation.observe(conditions), strict=True):
                             caption, labels = f"seed {self.seed}, frame {numbers[time_s]}", seen.labels
-                            yield LabelledFrame(domain, caption, seen.image, labels)
+                            yield LabelledFrame(domain, caption, seen.image, labels, numbers[time_s], things)
                     else:
                         labels = simulation.labels()
                     yield from (Later(*each, labels) for each in later.get(time_s, ()))
@@ -103,7 +108,7 @@ class DataEpisode:
     fingerprint: str
     domains: tuple[Domain, ...]
     predicted: tuple[PredictedMask, ...] = ()
-    is_shown: bool = True
+    has_example: bool = True
     blame: ClassVar[Literal["data"]] = "data"
 
     @property
@@ -123,7 +128,7 @@ class DataEpisode:
                 faults.append(fault)
             for domain in () if faults else domains:
                 seed = int(digest(_caption(sample)), 16)
-                yield LabelledFrame(domain, _caption(sample), corrupt(image, self.domains[domain], seed), labels)
+                yield LabelledFrame(domain, _caption(sample), corrupt(image, self.domains[domain], seed), labels, index)
         if faults:
             raise DataFaults(faults, len(self.samples))
 
@@ -131,10 +136,8 @@ class DataEpisode:
         return self.frames(list(ages))
 
     def picture(self, frame: LabelledFrame) -> np.ndarray | None:
-        if not (self.predicted and self.is_shown):
-            return frame.image if self.is_shown else None
         with suppress(DataFault):  # its scores did not need it
-            return next(each for each in self.samples if _caption(each) == frame.caption).read()[0]
+            return self.samples[frame.number].read()[0] if self.predicted else frame.image
         return None
 
     def _read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -172,7 +175,8 @@ def _stretches(source: Photographs) -> list[DataEpisode]:
     shown = starts[:: -(-len(starts) // _MOST_SHOWN)]
 
     def episode(start: int) -> DataEpisode:
-        samples, masks = (each[start : start + _IMAGES_AN_EPISODE] for each in (dataset.samples, source.predicted))
+        part = slice(start, start + _IMAGES_AN_EPISODE)
+        samples, masks = dataset.samples[part], source.predicted[part]
         contents = [(_caption(each), each.labels_fingerprint() if masks else each.fingerprint()) for each in samples]
         fingerprint = digest(contents, [each.fingerprint() for each in masks], dataset.classes)
         return DataEpisode(samples, fingerprint, source.domains, masks, start in shown)

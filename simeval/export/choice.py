@@ -68,7 +68,7 @@ def choose(
     """What is not named is the suite's first that fits the rest. The model and device need not be the suite's."""
     loaded = _suite(suite, model, overrides)
     models = [each for each in loaded.models if model in (None, each.name)]
-    models = models or [load_model(str(model), Origin(key="model"))]
+    models = models or [load_model(str(model), Origin(key="model"), overrides.allow_code)]
     scenarios = list(loaded.scenarios)
     if scenario is not None:
         scenarios = [scenarios[_find(scenario, [each.name for each in scenarios], "scenario")]]

@@ -6,11 +6,14 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
 from simeval.devices.device import DeviceEntry
 from simeval.errors import InputError, Origin
 from simeval.export.choice import choose
 from simeval.export.drafts import drafting
 from simeval.export.reel import Tick
+from simeval.export.still import still
 from simeval.export.takes import MAX_SECONDS, Take, take, tick_count
 from simeval.footage.ros import require_rosbags
 from simeval.models.model import close_boards
@@ -37,13 +40,14 @@ def export_episode(
     device: DeviceEntry | None = None,
     seed: int | None = None,
     scene: int | None = None,
+    frame: int | None = None,
     speed_mps: float | None = None,
     seconds: float | None = None,
     run: str | Path | None = None,
     allow_code: bool = False,
     progress: bool = True,
 ) -> Exported:
-    """Save one episode of a suite as the new file `out`: .mp4, .mcap (ROS 2) or .bag (ROS 1).
+    """Save one episode of a suite as the new file `out`: .mp4, .mcap (ROS 2) or .bag (ROS 1); or its `frame` as .png.
 
     What is not named is the suite's first. `scene` is a scene seed as the report gives it, or the number of a stretch
     of data. `run` is the folder whose measured times are replayed, by default `reports/SUITE`.
@@ -56,7 +60,13 @@ def export_episode(
     choice = choose(suite, scenario, domain, model, device, Overrides(seed=seed, allow_code=allow_code))
     if speed_mps is not None and not choice.scenario.driven:
         raise Origin(key="speed").error(f"is for a task, and {choice.scenario.name} has none; remove it")
+    if frame is not None and path.suffix.lower() != ".png":
+        raise Origin(key="frame").error("is for a picture; give an out that ends in .png")
     try:
+        if path.suffix.lower() == ".png":
+            with drafting(path) as draft:
+                Image.fromarray(still(choice, scene, frame or 0)).save(draft)
+            return Exported(path, f"the image, the truth and {choice.entrant.model.name}", 1, None)
         source = take(choice, scene, speed_mps, seconds, run)
         return _write(path, source, choice.scenario.sizes[choice.domain], seconds, progress)
     finally:
@@ -65,11 +75,13 @@ def export_episode(
 
 def _new_file(out: str | Path) -> Path:
     path = Path(out).expanduser()
-    if path.suffix.lower() not in (".mp4", ".mcap", ".bag"):
-        raise Origin(key="out").error(f"is {str(out)!r}; give a name that ends in .mp4, .mcap (ROS 2) or .bag (ROS 1)")
+    if path.suffix.lower() not in (".mp4", ".mcap", ".bag", ".png"):
+        raise Origin(key="out").error(
+            f"is {str(out)!r}; give a name that ends in .mp4, .mcap (ROS 2), .bag (ROS 1) or .png"
+        )
     if path.exists():
         raise InputError(f"{path}: is there already, and is left as it is; remove it, or give another name")
-    if path.suffix.lower() != ".mp4":
+    if path.suffix.lower() in (".mcap", ".bag"):
         require_rosbags()
     return path
 

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import special
 
 Interval = tuple[float, float]
-_TAIL = 0.025
+TAIL = 0.025
 
 
 def share_interval(count: int, total: int) -> Interval:
     """Wilson's, which stays honest at 0 and at 1."""
-    z = float(special.ndtri(1 - _TAIL))
+    z = float(special.ndtri(1 - TAIL))
     centre, half = count + z * z / 2, z * math.sqrt(count * (total - count) / total + z * z / 4)
     return max(0.0, (centre - half) / (total + z * z)), min(1.0, (centre + half) / (total + z * z))
 
@@ -21,16 +21,16 @@ def mean_interval(values: Sequence[float], most: float = math.inf) -> Interval |
     """Student's, for values from 0 to `most`. One value has none."""
     if len(values) < 2:
         return None
-    half = float(special.stdtrit(len(values) - 1, 1 - _TAIL) * np.std(values, ddof=1)) / math.sqrt(len(values))
+    half = float(special.stdtrit(len(values) - 1, 1 - TAIL) * np.std(values, ddof=1)) / math.sqrt(len(values))
     return max(0.0, float(np.mean(values)) - half), min(most, float(np.mean(values)) + half)
 
 
 def rate_interval(count: int, exposure: float) -> Interval:
     """The exact one for a Poisson count."""
-    low = float(special.gammaincinv(count, _TAIL)) if count else 0.0
-    return low / exposure, float(special.gammaincinv(count + 1, 1 - _TAIL)) / exposure
+    low = float(special.gammaincinv(count, TAIL)) if count else 0.0
+    return low / exposure, float(special.gammaincinv(count + 1, 1 - TAIL)) / exposure
 
 
 def bound_without_failures(total: int) -> float:
     """The failure rate that would have shown itself in so many episodes 19 times out of 20."""
-    return 1 - (2 * _TAIL) ** (1 / total)
+    return 1 - (2 * TAIL) ** (1 / total)

@@ -34,7 +34,7 @@ class Matching:
         return [name for name, scored in zip(true, self.truth_as, strict=True) if scored is None]
 
     def merge(self, counts: np.ndarray) -> np.ndarray:
-        """Raw counts as Cx(C+1) counts of the scored classes. The last column holds predictions of none of them."""
+        """Raw counts, or a stack of them, as Cx(C+1) of the scored classes. The last column is none of those."""
         classes = self.classes
         rows = np.array([[name == scored for name in self.truth_as] for scored in classes], np.int64)
         columns = np.array([[name == scored for scored in (*classes, None)] for name in self.prediction_as], np.int64)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from simeval.devices.trace import Handling
 from simeval.gates import Gate, Kind
+from simeval.given import Given
 from simeval.metrics.matching import Matching
 from simeval.records.record import Failure
 from simeval.stored import Stored
@@ -25,6 +26,7 @@ class ScenarioEntry(Stored):
     notes: tuple[str, ...] = ()
     is_world: bool = False
     is_footage: bool = False
+    drivable: tuple[str, ...] = ()
     task: str | None = None
     seeds: tuple[int, ...] = ()
 
@@ -64,6 +66,7 @@ class Cell(Stored):
     deadline_ms: float | None
     seen: bool | None = None
     masks: str = ""
+    views: str = ""  # a hash of its frames, or of its missions
     size: tuple[int, int] | None = None
     fps: float | None = None
     handling: Handling = Handling()
@@ -95,5 +98,6 @@ class Manifest(Stored):
     cells: tuple[Cell, ...]
     host: dict[str, str]
     notes: tuple[str, ...] = ()
+    given: Given | None = None
     started: str
     failures: dict[str, Failure] = Field(default_factory=dict)

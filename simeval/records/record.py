@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from simeval.metrics.balls import Sighting
+from simeval.metrics.objects import Finds
 from simeval.navigation.journey import Journey
 from simeval.stored import Stored
 
@@ -12,11 +13,15 @@ Blame = Literal["model", "device", "controller", "simulator", "data", "process"]
 
 
 class Example(Stored):
-    """The frame of an episode that is kept as pictures. `view` keys its image and truth, which all models share."""
+    """The frame of an episode that is kept as pictures. `view` keys its image and truth, which models share.
+
+    The `interest` of a model's worst frame is its score there.
+    """
 
     view: str
     caption: str
     interest: float
+    number: int = 0
 
 
 class Steadiness(Stored):
@@ -46,6 +51,9 @@ class Record(Stored):
     stages_ms: dict[str, list[float]] = Field(default_factory=dict)
     journey: Journey | None = None
     steadiness: Steadiness | None = None
+    worst: Example | None = None
+    boundaries: list[list[int]] | None = None  # each scored class's intersection, and its union
+    finds: Finds = Field(default_factory=dict)
 
 
 class Failure(Stored):

@@ -16,6 +16,7 @@ from simeval.records.manifest import Manifest
 from simeval.records.record import Record
 
 Kept = TypeVar("Kept", Record, Trace)
+_PUBLISHED = ("report.html", "results.json", "results.csv", "summary.md", "junit.xml")
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,6 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "report.html"
-
-    @property
-    def results(self) -> Path:
-        return self.path / "results.json"
 
     @contextmanager
     def claim(self, name: str, source: str) -> Iterator[None]:
@@ -53,8 +50,14 @@ class RunFolder:
     def begin(self, manifest: Manifest) -> None:
         """An earlier report is removed, or it would pass for the verdict on a run that was cut short."""
         self.write_manifest(manifest)
-        self.report.unlink(missing_ok=True)
-        self.results.unlink(missing_ok=True)
+        self.publish({})
+
+    def publish(self, files: Mapping[str, str | bytes]) -> None:
+        """Put these in the place of all that was drawn from the records before."""
+        for path in (*(self.path / name for name in _PUBLISHED), *self.path.glob("figures/[0-9]*-*.svg")):
+            path.unlink(missing_ok=True)
+        for name, content in files.items():
+            write_atomically(self.path / name, content)
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_atomically(self.path / "run.json", manifest.model_dump_json(indent=1, by_alias=True))

@@ -1,6 +1,6 @@
 """The default renderer: rasterise a moment once, then shade it under any number of domains."""
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -8,14 +8,16 @@ from simeval.domain import Conditions
 from simeval.geometry import Array
 from simeval.kernels.memory import SIDE
 from simeval.lens import Lens
+from simeval.metrics.objects import Thing
 from simeval.render.culling import list_draws
 from simeval.render.flow import optical_flow
 from simeval.render.lighting import light_scene
 from simeval.render.raster import new_target, rasterise
 from simeval.render.shading import shade
 from simeval.render.shadows import ShadowMaps, no_shadows
-from simeval.render.stage import build_stage, set_poses
+from simeval.render.stage import FACE_BITS, build_stage, set_poses
 from simeval.render.surface import Surfaces, resolve
+from simeval.render.things import Things
 from simeval.render.view import view_of
 from simeval.scene import Moment, Scene
 from simeval.sensor.capture import Sensor
@@ -23,7 +25,7 @@ from simeval.sensor.capture import Sensor
 
 class FastRenderer:
     def __init__(self, scene: Scene, lens: Lens, seed: int) -> None:
-        self._scene, self._size = scene, lens.size
+        self._scene, self._lens, self._size = scene, lens, lens.size
         self._stage, self._view = build_stage(scene), view_of(lens)
         self._target = new_target(self._view)
         self._surfaces = Surfaces(*np.zeros((3, self._target.owner.size), np.int32))
@@ -42,6 +44,7 @@ class FastRenderer:
         rasterise(stage, view, camera_from_world, draws, target)
         labels, depth_m = resolve(stage, view, world_from_camera, draws, target, self._surfaces)
         width, height = self._size
+        self._draws = draws
         self._moment, self._occluders = moment, self._spheres(movers, moment)
         self._depth_m = np.ascontiguousarray(depth_m[:height, :width])
         self._shadows = cache(lambda maps: maps.around(world_from_camera))
@@ -49,12 +52,25 @@ class FastRenderer:
         return np.ascontiguousarray(labels[:height, :width]), self._depth_m
 
     def image(self, conditions: Conditions) -> Array:
-        lights, shadows, moment = self._lights(conditions), no_shadows(), self._moment
-        if lights.key.any():
-            shadows = self._shadows(self._shadow_maps(tuple(lights.to_key), self._scene.indoor, lights.key_is_sun))
+        lights, moment = self._lights(conditions), self._moment
+        key = tuple(lights.to_key), self._scene.indoor, lights.key_is_sun
+        shadows = self._shadows(self._shadow_maps(*key)) if lights.key.any() else no_shadows()
         luminance, camera = self._luminance, moment.world_from_camera[0]
         shade(self._view, camera, self._target.nearness, self._surfaces, lights, shadows, self._occluders, luminance)
         return self._sensors(conditions).capture(luminance, lights.white, self._depth_m, self._flow, moment.time_s)
+
+    def things(self, labels: Array) -> list[Thing]:
+        """The objects in the moment last drawn, whose labels these are."""
+        return self._things.find(labels, self._depth_m, self._moment, self._instances_at)
+
+    @cached_property
+    def _things(self) -> Things:
+        return Things(self._scene, self._lens)
+
+    def _instances_at(self, pixels: Array) -> Array:
+        (row, down), (column, across) = (np.divmod(each, SIDE) for each in np.divmod(pixels, self._size[0]))
+        owners = self._target.owner[((row * self._view.columns + column) * SIDE + down) * SIDE + across]
+        return self._draws["instance"][owners.view(np.uint32) >> FACE_BITS]
 
     def close(self) -> None:
         self._shadow_maps.cache_clear()

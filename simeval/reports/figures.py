@@ -19,5 +19,5 @@ def tenths(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:.1f}"
 
 
-def percent(share: float | None) -> str:
-    return UNDEFINED if share is None else f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+def percent(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.1%}" if 0 < value < 0.01 or 0.99 < value < 1 else f"{value:.0%}"

@@ -1,28 +1,47 @@
-"""The report: one HTML file that needs nothing else, and runs no script."""
+"""The report: one HTML file that needs nothing else. Its one script moves the sliders."""
 
 import base64
-from collections.abc import Sequence
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import jinja2
+from markupsafe import Markup
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from simeval.labels import class_colour
+from simeval.metrics.balls import HIDDEN_SHARES, BallScores
+from simeval.metrics.objects import DISTANCES_M, Recall
 from simeval.records.manifest import Manifest
 from simeval.records.store import RunFolder
+from simeval.reports.across import Across
 from simeval.reports.figures import figure, hundredths, milliseconds, percent, tenths
 from simeval.reports.findings import finding, place
 from simeval.reports.footage import overlays_of
+from simeval.reports.mistakes import confusions, worst_frames
 from simeval.reports.overhead import Overhead, svg_points
 from simeval.reports.plots import domain_plot
 from simeval.reports.section import Section
+from simeval.reports.severity import severity_plots
 from simeval.reports.strips import strips_of
 from simeval.reports.timing import stage_plot, timed_of, trade_plot
 from simeval.reports.verdict import Run
 
 
-def render_page(run: Run, manifest: Manifest, sections: Sequence[Section], folder: RunFolder) -> str:
+def render_page(
+    run: Run, manifest: Manifest, sections: Sequence[Section], across: Across, folder: RunFolder
+) -> tuple[str, dict[str, bytes]]:
+    """The page, and each figure in it by a name that suits a file."""
+    figures: dict[str, bytes] = {}
+
+    def plot(svg: bytes, section: Section, title: str) -> Markup:
+        figures[re.sub(r"\W+", "-", f"{len(figures) + 1} {section.scenario.name:.40} {title:.60}", flags=re.ASCII)] = (
+            svg
+        )
+        return Markup('<img class="plot" alt="{}" src="{}">').format(title, _data_uri(svg, "svg+xml"))
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simeval.reports"),
         autoescape=True,
@@ -44,7 +63,17 @@ def render_page(run: Run, manifest: Manifest, sections: Sequence[Section], folde
     )
     model_classes = {model.name: model.classes for model in manifest.models}
     failing = sum(bool(each.navigation and each.navigation.success_rate < 1) for each in run.results)
-    return environment.get_template("report.html").render(
+    script = environment.get_template("slider.js").render()
+    page = environment.get_template("report.html").render(
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        across=across,
+        plot=plot,
+        severity_plots=severity_plots,
+        confusions=confusions,
+        worst_frames=partial(worst_frames, manifest=manifest, folder=folder),
+        bands_used=_bands_used,
+        hidden_shares=HIDDEN_SHARES,
         run=run,
         manifest=manifest,
         sections=sections,
@@ -58,6 +87,12 @@ def render_page(run: Run, manifest: Manifest, sections: Sequence[Section], folde
         overhead=Overhead(folder, failing),
         strips_of=partial(strips_of, model_classes=model_classes, folder=folder),
     )
+    return page, figures
+
+
+def _bands_used(recalls: Iterable[Recall | BallScores]) -> list[float | None]:
+    used = {band.up_to for each in recalls for band in each.by_distance}
+    return [end for end in (*DISTANCES_M, None) if end in used]
 
 
 def _data_uri(content: bytes, kind: str) -> str:
@@ -68,8 +103,8 @@ def _colour(name: str) -> str:
     return "#" + bytes(class_colour(name)).hex()
 
 
-def _heat(score: float | None) -> str:
-    """A table cell's style for a score in 0..1: darker is better. The darkest shade still carries black text."""
+def _heat(score: float | None, colours: str = "Blues") -> str:
+    """A table cell's style for a score in 0..1: darker is more. The darkest shade still carries black text."""
     if score is None:
         return ""
-    return f"background:{to_hex(colormaps['Blues'](0.02 + 0.5 * score))}"
+    return f"background:{to_hex(colormaps[colours](0.02 + 0.5 * score))}"

@@ -32,18 +32,21 @@ _STYLE = {
 
 
 def domain_plot(section: Section) -> bytes:
-    """Each model's headline figure under each domain, joined to its figure under the first."""
-    domains, models = section.scenario.domains, section.headline
+    """Each model's change from the first domain to each other, with its interval."""
+    domains, models = section.scenario.domains[1:], section.changes
 
     def draw(axes: Axes) -> list[str]:
         offsets = np.linspace(-0.5, 0.5, len(models) + 2)[1:-1] * 0.9
         for own, offset, colour, marker in zip(models.values(), offsets, cycle(COLOURS), cycle(MARKERS), strict=False):
-            values, heights = np.array(list(own.values()), float), np.arange(len(domains)) + offset
-            axes.hlines(heights, values[0], values, color=colour, alpha=0.35, linewidth=2.5)
-            axes.plot(values, heights, marker, color=colour, markersize=5.5, clip_on=False, label="entry")
+            heights = np.arange(len(domains)) + offset
+            ends = np.array([(each and each.interval(-1)) or (np.nan, np.nan) for each in own.values()])
+            values = [each.value if each else np.nan for each in own.values()]
+            axes.hlines(heights, ends[:, 0], ends[:, 1], color=colour, alpha=0.45, linewidth=2.5)
+            axes.plot(values, heights, marker, color=colour, markersize=5.5, label="entry")
         for stripe in range(0, len(domains), 2):
             axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f4f6f9", zorder=0, linewidth=0)
-        axes.set(xlim=(0, 1), xlabel=section.metric)
+        axes.axvline(0, color="#5b6675", linewidth=1)
+        axes.set(xlabel=f"change in {section.metric} from {shorten(section.scenario.domains[0], 20)}")
         return list(models)
 
     return row_plot([shorten(each, 28) for each in domains], max(0.3, 0.11 * len(models)), len(models), draw)

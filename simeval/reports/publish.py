@@ -1,13 +1,15 @@
-"""Writing `results.json` and `report.html` from a run's folder."""
+"""Writing the report and the other outputs from a run's folder."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from simeval.folders import write_atomically
 from simeval.records.manifest import Manifest
 from simeval.records.store import RunFolder
+from simeval.reports.across import Across, rank_agreements, seen_and_unseen
 from simeval.reports.page import render_page
+from simeval.reports.pipelines import junit_xml, results_csv, summary_markdown
+from simeval.reports.priorities import key_findings
 from simeval.reports.results import Result, read_rows
 from simeval.reports.section import section_of
 from simeval.reports.verdict import Run, find_faults, judge
@@ -19,16 +21,10 @@ def publish(folder: RunFolder) -> Run:
     results = [row.result for row in rows]
     gates = [judge(gate, results, manifest.scenarios) for gate in manifest.gates]
     faults = find_faults(manifest, rows)
-    run = Run(
-        manifest.name,
-        folder.path,
-        folder.report,
-        results,
-        gates,
-        faults,
-        list(dict.fromkeys(_notes(manifest, results))),
-    )
     sections = [section_of(scenario, rows) for scenario in manifest.scenarios if scenario.matchings]
+    notes = list(dict.fromkeys(_notes(manifest, results)))
+    run = Run(manifest.name, folder.path, folder.report, results, gates, faults, notes, key_findings(sections))
+    across = Across(seen_and_unseen(sections), rank_agreements(sections))
     document = {
         "format": 1,
         "suite": manifest.name,
@@ -46,12 +42,23 @@ def publish(folder: RunFolder) -> Run:
             }
             for each in sections
         ],
+        **asdict(across),
+        "findings": run.findings,
         "notes": run.notes,
         "started": manifest.started,
         "host": manifest.host,
     }
-    write_atomically(folder.results, json.dumps(document, indent=1, allow_nan=False) + "\n")
-    write_atomically(folder.report, render_page(run, manifest, sections, folder))
+    page, figures = render_page(run, manifest, sections, across, folder)
+    folder.publish(
+        {
+            "results.json": json.dumps(document, indent=1, allow_nan=False) + "\n",
+            "results.csv": results_csv(results),
+            "summary.md": summary_markdown(run),
+            "junit.xml": junit_xml(run),
+            **{f"figures/{name}.svg": svg for name, svg in figures.items()},
+            folder.report.name: page,
+        }
+    )
     return run
 
 

@@ -1,20 +1,35 @@
 """Reducing records to one result for each scenario, domain, model and device."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from simeval.devices.latency import Latency, latency_from
 from simeval.devices.trace import Handling, Trace
 from simeval.metrics.balls import BallScores, ball_scores
+from simeval.metrics.hazards import called_drivable
+from simeval.metrics.intervals import Interval
+from simeval.metrics.jackknife import Jackknifed, jackknife_iou
+from simeval.metrics.matching import Matching
+from simeval.metrics.objects import Recall, recalls_from
 from simeval.metrics.scores import BALL, scores_from
 from simeval.records.manifest import Cell, Manifest, ScenarioEntry
 from simeval.records.record import Record
 from simeval.records.store import RunFolder
 from simeval.reports.footage import Stability, stability_from
 from simeval.reports.navigation import Journeys, Navigation, navigation_from
+
+
+@dataclass(frozen=True)
+class Drop:
+    """How far the figure `metric` is below that in the domain `reference`, on the same scenes."""
+
+    metric: str
+    reference: str
+    value: float
+    interval: Interval | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +61,11 @@ class Result:
     latency_beside: dict[str, Latency] = field(default_factory=dict)
     navigation: Navigation | None = None
     stability: Stability | None = None
+    intervals: dict[str, Interval] = field(default_factory=dict)
+    drop: Drop | None = None
+    boundary_iou: float | None = None
+    objects: dict[str, Recall] = field(default_factory=dict)
+    called_drivable: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -61,6 +81,27 @@ class Row:
     def journeys(self, keys: Sequence[str]) -> Journeys:
         return _journeys(keys, self.records)
 
+    @cached_property
+    def scenes(self) -> dict[int, np.ndarray]:
+        """The raw counts of each episode that ran, by its place."""
+        keys = enumerate(self.cell.records)
+        return {place: np.array(self.records[key].counts) for place, key in keys if key in self.records}
+
+
+def difference(row: Row, other: Row, matchings: tuple[Matching, Matching]) -> Jackknifed | None:
+    """The headline figure of `row` less that of `other`, over the scenes that both have."""
+    shared = sorted(row.scenes.keys() & other.scenes.keys())
+    ours, theirs = (
+        jackknife_iou([each.scenes[place] for place in shared], matching, headline_class(matching))
+        for each, matching in zip((row, other), matchings, strict=True)
+    )
+    return ours - theirs if ours and theirs else None
+
+
+def headline_class(matching: Matching) -> str | None:
+    """None stands for the mean over all."""
+    return BALL if BALL in matching.classes else None
+
 
 def read_rows(folder: RunFolder, manifest: Manifest) -> list[Row]:
     scenarios = {scenario.name: scenario for scenario in manifest.scenarios}
@@ -70,7 +111,23 @@ def read_rows(folder: RunFolder, manifest: Manifest) -> list[Row]:
         trace = folder.read(Trace, key) if key else None
         return latency_from(trace, handling, fps, deadline_ms) if trace else None
 
-    return [_row(folder, cell, scenarios[cell.scenario], latency) for cell in manifest.cells]
+    rows = [_row(folder, cell, scenarios[cell.scenario], latency) for cell in manifest.cells]
+    by_name = {(row.cell.scenario, row.cell.domain, row.cell.model, row.cell.device): row for row in rows}
+
+    def with_drop(row: Row) -> Row:
+        cell, scenario = row.cell, scenarios[row.cell.scenario]
+        reference, matching = (
+            by_name[cell.scenario, scenario.domains[0], cell.model, cell.device],
+            scenario.matchings[cell.model],
+        )
+        if row is reference or scenario.task or not (found := difference(reference, row, (matching, matching))):
+            return row
+        drop = Drop(
+            "ball_iou" if headline_class(matching) else "miou", scenario.domains[0], found.value, found.interval(-1)
+        )
+        return replace(row, result=replace(row.result, drop=drop))
+
+    return list(map(with_drop, rows))
 
 
 def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry, timed: Callable[..., Latency | None]) -> Row:
@@ -112,9 +169,27 @@ def _row(folder: RunFolder, cell: Cell, scenario: ScenarioEntry, timed: Callable
         streaming_ball_iou=streaming.iou.get(BALL) if streaming else None,
         navigation=navigation_from(_journeys(cell.records, records), controls, faster),
         stability=stability_from([each.steadiness for each in finished if each.steadiness]),
-        latency_beside={name: found for name, key in cell.beside.items() if (found := timed(key, *clock))},
+        intervals={
+            figure: interval
+            for figure, name in (("miou", None), ("ball_iou", BALL))
+            if (found := jackknife_iou([np.array(each.counts) for each in finished], matching, name))
+            and (interval := found.interval())
+        },
+        boundary_iou=_boundary_iou(finished, matching),
+        objects=recalls_from([each.finds for each in finished]),
+        called_drivable=called_drivable(counts, scenario.classes, matching, scenario.drivable),
+        latency_beside={name: beside for name, key in cell.beside.items() if (beside := timed(key, *clock))},
     )
     return Row(result, cell, records, counts, streaming_counts)
+
+
+def _boundary_iou(records: Sequence[Record], matching: Matching) -> float | None:
+    """The ball's where there is one, or else the mean over classes."""
+    if not (counted := [each.boundaries for each in records if each.boundaries]):
+        return None
+    both, union = np.sum(counted, axis=0)
+    chosen = (union > 0) & [headline_class(matching) in (None, name) for name in matching.classes]
+    return float(np.mean(both[chosen] / union[chosen])) if chosen.any() else None
 
 
 def _journeys(keys: Sequence[str], records: dict[str, Record]) -> Journeys:

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from simeval.metrics.jackknife import Jackknifed
 from simeval.metrics.matching import Matching, in_common
 from simeval.metrics.scores import BALL, scores_from
 from simeval.records.manifest import ScenarioEntry
-from simeval.reports.results import Result, Row
+from simeval.reports.results import Result, Row, difference
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,16 @@ class Section:
         return {
             label: {domain: self.figure(row, row.counts) for domain, row in own.items()}
             for label, own in self.rows.items()
+        }
+
+    @cached_property
+    def changes(self) -> dict[str, dict[str, Jackknifed | None]]:
+        """Of the headline figure from the first domain to each other, on the same scenes. It goes as `rows` does."""
+        first, *others = self.scenario.domains
+        return {
+            label: {each: difference(own[each], own[first], (matching, matching)) for each in others}
+            for label, own in self.rows.items()
+            for matching in [self.common[own[first].cell.model]]
         }
 
     @property

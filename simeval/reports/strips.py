@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from simeval.datasets.rendered import palette_png
+from simeval.records.manifest import ScenarioEntry
 from simeval.records.record import Example
 from simeval.records.store import RunFolder
 from simeval.reports.section import Section
@@ -42,6 +43,13 @@ def strips_of(section: Section, model_classes: Mapping[str, Sequence[str]], fold
     return [strip for strip in strips if strip]
 
 
+def recoloured(png: bytes, scenario: ScenarioEntry, model: str, classes: Sequence[str]) -> tuple[bytes, list[str]]:
+    """A prediction as the classes that it is scored as, or else as the model calls them; and those that it shows."""
+    pairs = zip(scenario.matchings[model].prediction_as, classes or scenario.classes, strict=True)
+    names, mask = [scored or own for scored, own in pairs], np.asarray(Image.open(io.BytesIO(png)))
+    return palette_png(mask, names), [names[index] for index in np.unique(mask) if index < len(names)]
+
+
 def _examples(section: Section, domain: str) -> Iterator[tuple[int, Example]]:
     for rows in section.rows.values():
         row = rows[domain]
@@ -66,11 +74,6 @@ def _strip(
     for label, rows in section.rows.items():
         model = rows[domain].cell.model
         if png := folder.picture(f"{rows[domain].cell.records[episode]}.png"):
-            # A prediction is drawn as the class that it is scored as, and failing that as what the model calls it.
-            pairs = zip(
-                section.scenario.matchings[model].prediction_as, model_classes[model] or true_classes, strict=True
-            )
-            names, mask = [scored or own for scored, own in pairs], np.asarray(Image.open(io.BytesIO(png)))
-            predictions[label] = palette_png(mask, names)
-            shown.update(dict.fromkeys(names[index] for index in np.unique(mask) if index < len(names)))
+            predictions[label], names = recoloured(png, section.scenario, model, model_classes[model])
+            shown.update(dict.fromkeys(names))
     return Strip(domain, example.caption, image, truth, predictions, tuple(shown))

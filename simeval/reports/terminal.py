@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from simeval.gates import MEASURES
+from simeval.reports.comparison import Comparison, Difference
 from simeval.reports.figures import UNDEFINED, figure, milliseconds, percent
 from simeval.reports.results import Result
 from simeval.reports.verdict import Run
@@ -26,6 +28,7 @@ def print_run(run: Run, console: Console) -> None:
         console.print(title, soft_wrap=True)
         console.print(_table(results, domain_width), "")
     lines = [Text(note, "dim") for note in run.notes]
+    lines += map(Text, run.findings)
     for gate in run.gates:
         word = Text("holds", "green") if gate.holds else Text("FAILS", "bold red")
         lines.append(Text.assemble(word, f"  {gate.gate}: {gate.detail}"))
@@ -34,6 +37,33 @@ def print_run(run: Run, console: Console) -> None:
         lines.append(Text(f"The report lists {len(run.faults) - _MOST_FAULTS:,} more.", "yellow"))
     lines += [Text(run.verdict, _STYLES[run.exit_code]), Text(f"Report: {run.report}")]
     for line in lines:
+        console.print(line, soft_wrap=True)
+
+
+def print_comparison(comparison: Comparison, console: Console) -> None:
+    groups: dict[tuple[str, tuple[str, str], str], list[Difference]] = {}
+    for each in comparison.differences:
+        groups.setdefault((each.scenario, each.models, each.metric), []).append(each)
+    for (scenario, (a, b), metric), own in groups.items():
+        console.print(
+            Text(
+                f"{scenario}: {'ball ' * (metric == 'ball_iou')}{MEASURES[metric].title} of {b} less that of {a}",
+                "bold",
+            ),
+            soft_wrap=True,
+        )
+        table = Table("", "scenes", "B - A", "95% interval", "", box=box.SIMPLE_HEAD, show_edge=False)
+        for each in own:
+            interval = " to ".join(f"{end:+.3f}" for end in each.interval) if each.interval else UNDEFINED
+            cells = each.domain, str(each.scenes), f"{each.value:+.3f}", interval, "REGRESSION" * each.is_regression
+            table.add_row(*map(Text, cells), style="red" if each.is_regression else None)
+        console.print(table, "")
+    count, tested = sum(each.is_regression for each in comparison.differences), len(comparison.differences)
+    verdict = f"Regression: B is worse in {count} of {tested}" if count else f"No regression shown in {tested}"
+    for line in (
+        *(Text(note, "dim") for note in comparison.notes),
+        Text(f"{verdict} tested", _STYLES[comparison.exit_code]),
+    ):
         console.print(line, soft_wrap=True)
 
 

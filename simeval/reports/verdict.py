@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from simeval.devices.host import HOST
@@ -24,6 +24,15 @@ class GateResult:
     checked: int
     failed: int
     detail: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One result against one gate, which holds if `margin` is 0 or more. `found` is `value` in words."""
+
+    margin: float
+    value: float | None
+    found: str
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,7 @@ class Run:
     gates: list[GateResult]
     faults: list[Fault]
     notes: list[str]
+    findings: list[str] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -76,19 +86,13 @@ class Run:
 
 def judge(gate: Gate, results: Sequence[Result], scenarios: Sequence[ScenarioEntry]) -> GateResult:
     """A missing episode, an undefined figure, and a gate that applies to nothing, are never a pass."""
-    true_classes, kinds = {each.name: each.classes for each in scenarios}, {each.name: each.kind for each in scenarios}
-    chosen = [each for each in results if gate.selects(each.scenario, each.domain, each.model, each.device)]
-    if name := gate.scored_class:
-        # Scenarios that lack the class are not its business, but a model that lacks it is.
-        chosen = [each for each in chosen if name in true_classes[each.scenario] or name in each.iou]
-    # Nor are scenarios of a kind that cannot have the figure.
-    chosen = [each for each in chosen if gate.suits(kinds[each.scenario])]
+    entries = {each.name: each for each in scenarios}
+    chosen = [each for each in results if _concerns(gate, each, entries[each.scenario])]
     if not chosen:
         return GateResult(gate.title, False, 0, 0, "it applies to no result")
 
     def margin(result: Result) -> float:
-        values = _possible(gate, result)
-        return min(map(gate.margin, values)) if values and not result.missing_episodes else -float("inf")
+        return standing(gate, result).margin
 
     worst, failed = min(chosen, key=margin), sum(margin(each) < 0 for each in chosen)
     where = worst.model if worst.device == HOST else f"{worst.model} ({worst.device})"
@@ -96,7 +100,30 @@ def judge(gate: Gate, results: Sequence[Result], scenarios: Sequence[ScenarioEnt
     return GateResult(gate.title, not failed, len(chosen), failed, detail)
 
 
+def standing(gate: Gate, result: Result) -> Standing:
+    values = _possible(gate, result)
+    margin = min(map(gate.margin, values)) if values and not result.missing_episodes else -float("inf")
+    return Standing(margin, _value(gate, result), _found(gate, result))
+
+
+def _concerns(gate: Gate, result: Result, scenario: ScenarioEntry) -> bool:
+    """Scenarios that cannot have the figure are not a gate's business, but a model that lacks its class is."""
+    if not (gate.selects(result.scenario, result.domain, result.model, result.device) and gate.suits(scenario.kind)):
+        return False
+    if gate.metric == "drop":
+        return result.domain != scenario.domains[0]
+    name = gate.hazard if gate.metric == "called_drivable" else gate.scored_class
+    return not name or name in scenario.classes or name in result.iou
+
+
 def _value(gate: Gate, result: Result) -> float | None:
+    if gate.object:
+        band = result.objects[gate.object].within(gate.within_m) if gate.object in result.objects else None
+        return band.recall if band else None
+    if gate.metric == "called_drivable":
+        return result.called_drivable.get(gate.hazard)
+    if gate.metric == "drop":
+        return result.drop.value if result.drop else None
     if gate.class_name:
         return result.iou.get(gate.class_name)
     if gate.metric == "stability":
@@ -116,7 +143,8 @@ def _possible(gate: Gate, result: Result) -> list[float]:
 def _found(gate: Gate, result: Result) -> str:
     value, spell = _value(gate, result), milliseconds if gate.measure.unit else figure
     if result.missing_episodes or value is None:
-        return "missing episodes" if result.missing_episodes else "no figure"
+        scored = f" (objects scored: {', '.join(result.objects) or 'none'})" * bool(gate.object)
+        return "missing episodes" if result.missing_episodes else f"no figure{scored}"
     if not (latency := result.latency) or not latency.estimated or gate.measure.part != "latency":
         on_estimate = latency and latency.estimated and (gate.measure.part or gate.metric.startswith("streaming"))
         return spell(value) + " at the estimated latency" * bool(on_estimate)

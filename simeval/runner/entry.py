@@ -6,6 +6,7 @@ from typing import Any
 
 from simeval.devices.device import DeviceEntry
 from simeval.devices.host import HOST
+from simeval.models.model import ModelEntry
 from simeval.progress import plain_console
 from simeval.records.store import RunFolder
 from simeval.reports.publish import publish
@@ -15,7 +16,7 @@ from simeval.runner.lineup import line_up
 from simeval.runner.workers import Workers
 from simeval.suites.suite import Overrides, Suite, load_suite, suite_of_data
 
-Models = Sequence[str | Path] | str | Path
+Models = Sequence[ModelEntry] | ModelEntry
 Devices = Sequence[DeviceEntry] | DeviceEntry
 
 
@@ -33,8 +34,9 @@ def run(
     """Run a suite, and write `report.html` and `results.json` into `out` (by default `reports/SUITE`).
 
     `models`, `devices` and `seed` replace the suite's own. Records that `out` already holds are not computed again.
-    `allow_code` lets the suite name a world written in Python. Bad input raises `InputError` before any work; a failed
-    gate or episode raises nothing, and shows in the `Run`.
+    A model may also be `{"object": FUNCTION_OR_MODULE, "classes": [...]}`, with any other keys of a `model.toml`.
+    `allow_code` lets files name Python code. Bad input raises `InputError` before any work; a failed gate or episode
+    raises nothing, and shows in the `Run`.
     """
     overrides = Overrides(_several(models), _several(devices), seed, allow_code)
     return _run(load_suite(suite, overrides), Workers(workers), out, progress)
@@ -48,6 +50,7 @@ def score(
     devices: Devices = (),
     workers: int | None = None,
     out: str | Path | None = None,
+    allow_code: bool = False,
     progress: bool = True,
     **keys: Any,
 ) -> Run:
@@ -58,7 +61,7 @@ def score(
     """
     given = {"data": data, "predictions": predictions, "devices": _several(devices or HOST), **keys}
     table = {key: str(value) if isinstance(value, Path) else value for key, value in given.items() if value is not None}
-    return _run(suite_of_data(table, _several(models)), Workers(workers), out, progress)
+    return _run(suite_of_data(table, _several(models), allow_code), Workers(workers), out, progress)
 
 
 def report(folder: str | Path) -> Run:
@@ -70,7 +73,7 @@ def report(folder: str | Path) -> Run:
 
 
 def _several(given: Any) -> Sequence[Any]:
-    return [given] if isinstance(given, str | Path | dict) else given
+    return [given] if isinstance(given, str | Path | dict) or callable(given) else given
 
 
 def _run(suite: Suite, workers: Workers, out: str | Path | None, progress: bool) -> Run:

@@ -45,7 +45,11 @@ def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
             seeds = _seeds(scenario, suite.seed)
             for (domain, entrant), pace in zip(pairs, paces, strict=True):
                 keys, drives = plan_drives(scenario.driven, domain, entrant, pace, seeds, _counting_code())
-                cells.append(_cell(scenario, domain, entrant, ()).model_copy(update=keys))
+                cells.append(
+                    _cell(
+                        scenario, domain, entrant, (), digest(scenario.driven.missions[domain].fingerprint, seeds)
+                    ).model_copy(update=keys)
+                )
                 jobs += drives
             continue
         own: list[Scoring | Watching] = [
@@ -53,14 +57,17 @@ def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
         ]
         if isinstance(scenario.source, Footage) and pairs:
             own = [_watching(each, lineup.entrants[scenario.name]) for each in scenario.source.stretches]
+        each_views = [each.views() for each in lineup.episodes[scenario.name]]
+        views = [digest([each[domain] for each in each_views]) for domain in range(len(scenario.domains))]
         for index, (domain, entrant) in enumerate(pairs):
-            cells.append(_cell(scenario, domain, entrant, tuple(job.wanted[index].key for job in own)))
+            cells.append(_cell(scenario, domain, entrant, tuple(job.wanted[index].key for job in own), views[domain]))
         jobs += own
     devices = {device.name: device for scenario in suite.scenarios for device in scenario.devices}
     manifest = Manifest(
         name=suite.name,
         source=suite.source,
         description=suite.description,
+        given=suite.given,
         seed=suite.seed if any(isinstance(scenario.source, Scenes) for scenario in suite.scenarios) else None,
         scenarios=tuple(_entry(each, lineup.entrants[each.name], suite.seed) for each in suite.scenarios),
         models=tuple(map(_model_entry, suite.models)),
@@ -82,12 +89,16 @@ def _pace(entrant: Entrant, domain: int, traces: Mapping[str, Trace]) -> Pace | 
 
 def _scoring(each: Episode, scenario: Scenario, pairs: list[tuple[int, Entrant]], paces: list[Pace | None]) -> Scoring:
     views, wanted = each.views(), []
+    matchings = {
+        name: scenario.matching(model) for name, model in {own.model.name: own.model for _, own in pairs}.items()
+    }
     for (domain, entrant), pace in zip(pairs, paces, strict=True):
         ages_s = None
         if pace and isinstance(each, SceneEpisode):
             ages_s = sampled_ages_s(pace, each.shots[domain].fps, each.seed, each.frame_count)
-        key = digest(views[domain], entrant.model.fingerprint, ages_s, _counting_code())
-        wanted.append(Wanted(key, domain, entrant.model, ages_s))
+        matching = matchings[entrant.model.name]
+        key = digest(views[domain], entrant.model.fingerprint, ages_s, matching, _counting_code())
+        wanted.append(Wanted(key, domain, entrant.model, ages_s, matching))
     return Scoring(tuple(wanted), each, scenario.classes)
 
 
@@ -96,7 +107,7 @@ def _watching(stretch: Stretch, entrants: list[Entrant]) -> Watching:
     return Watching(tuple(Wanted(key, 0, each.model) for key, each in zip(keys, entrants, strict=True)), stretch)
 
 
-def _cell(scenario: Scenario, domain: int, entrant: Entrant, records: tuple[str, ...]) -> Cell:
+def _cell(scenario: Scenario, domain: int, entrant: Entrant, records: tuple[str, ...], views: str) -> Cell:
     return Cell(
         scenario=scenario.name,
         domain=scenario.domains[domain],
@@ -105,6 +116,7 @@ def _cell(scenario: Scenario, domain: int, entrant: Entrant, records: tuple[str,
         records=records,
         trace=entrant.traces[domain],
         deadline_ms=scenario.deadlines_ms[domain],
+        views=views,
         seen=scenario.was_seen_by(entrant.model, domain),
         masks=entrant.model.fingerprint,
         size=scenario.sizes[domain],
@@ -123,6 +135,7 @@ def _entry(scenario: Scenario, entrants: list[Entrant], seed: int) -> ScenarioEn
         matchings={each.model.name: scenario.matching(each.model) for each in entrants},
         notes=scenario.notes,
         is_world=isinstance(scenario.source, Scenes),
+        drivable=scenario.drivable,
         is_footage=isinstance(scenario.source, Footage),
         task=scenario.driven.missions[0].task.name if scenario.driven else None,
         seeds=tuple(_seeds(scenario, seed)),

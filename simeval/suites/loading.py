@@ -1,5 +1,6 @@
 """From a scenario's table to the scenario: its world, task, data set or footage found and checked."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from simeval.devices.device import load_devices
 from simeval.domain import load_domains
 from simeval.errors import InputError, Origin, suggest
 from simeval.footage.footage import is_footage, open_footage
+from simeval.metrics.hazards import DRIVABLE
 from simeval.sensor.corruption import check_for_photographs
 from simeval.settings import validate
 from simeval.suites.scenario import Driven, Photographs, Scenario, Scenes
@@ -29,11 +31,14 @@ def load_scenario(table: dict[str, Any], origin: Origin, allow_code: bool = Fals
         scenario = _of_task(validate(TaskTable, table, origin), origin, allow_code)
     else:
         scenario = _of_world(validate(WorldTable, table, origin), origin, allow_code)
-    for group, members in scenario.merge.items():
+    named: dict[tuple[str, ...], Sequence[str]] = {
+        ("merge", group): members for group, members in scenario.merge.items()
+    }
+    for key, members in (named | {("drivable",): scenario.drivable * ("drivable" in table)}).items():
         for name in members:
             if name not in scenario.classes:
                 fix = suggest(name, scenario.classes)
-                raise origin.at("merge", group).error(f"names {name!r}, which is not a class of the scenario; {fix}")
+                raise origin.at(*key).error(f"names {name!r}, which is not a class of the scenario; {fix}")
     return scenario
 
 
@@ -57,6 +62,7 @@ def _of_world(table: WorldTable, origin: Origin, allow_code: bool) -> Scenario:
         sizes=tuple(shot.size for shot in shots),
         deadlines_ms=tuple(table.deadline_ms or 1000 / shot.fps for shot in shots),
         merge=table.merge,
+        drivable=table.drivable or DRIVABLE,
         devices=load_devices(table.devices, origin),
     )
 
@@ -98,6 +104,7 @@ def of_data(table: DataTable, origin: Origin, training: bool = False) -> Scenari
         sizes=(_first_size(dataset),) * len(domains),
         deadlines_ms=(table.deadline_ms,) * len(domains),
         merge=table.merge,
+        drivable=table.drivable or DRIVABLE,
         devices=load_devices(table.devices, origin),
         covers=dataset.covers,
         notes=dataset.notes,
@@ -127,6 +134,7 @@ def _of_footage(table: FootageTable, origin: Origin) -> Scenario:
         sizes=(footage.size,),
         deadlines_ms=(table.deadline_ms or (1000 / footage.fps if footage.fps else None),),
         merge=table.merge,
+        drivable=table.drivable or DRIVABLE,
         devices=load_devices(table.devices, origin),
         notes=footage.notes,
     )

@@ -8,6 +8,7 @@ from simeval.datasets.predictions import PredictedMask
 from simeval.devices.device import Device
 from simeval.domain import Domain
 from simeval.footage.footage import Footage
+from simeval.metrics.hazards import DRIVABLE
 from simeval.metrics.matching import Groups, Matching, match_classes
 from simeval.models.model import Model
 
@@ -64,6 +65,7 @@ class Scenario:
     driven: Driven | None = None
     covers: Groups = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    drivable: tuple[str, ...] = DRIVABLE
 
     @property
     def subject(self) -> str:

@@ -7,13 +7,15 @@ from typing import Any
 
 from simeval import catalog
 from simeval.datasets.predictions import open_predictions
-from simeval.devices.device import DeviceEntry, load_devices
+from simeval.devices.device import Device, DeviceEntry, load_devices
 from simeval.devices.host import HOST
 from simeval.devices.times import no_trace
 from simeval.errors import Origin, suggest
 from simeval.gates import Gate, aliases
+from simeval.given import Given
+from simeval.metrics.hazards import HAZARDS
 from simeval.models.given import given_masks
-from simeval.models.model import Model, load_model
+from simeval.models.model import Model, ModelEntry, load_model
 from simeval.names import repeated
 from simeval.navigation.perception import perceive_with
 from simeval.settings import read_toml, validate
@@ -35,13 +37,14 @@ class Suite:
     scenarios: tuple[Scenario, ...]
     models: tuple[Model, ...]
     gates: tuple[Gate, ...]
+    given: Given | None = None
 
 
 @dataclass(frozen=True)
 class Overrides:
     """What the command line or a Python call puts in place of the file's own values. Its paths are not the file's."""
 
-    models: Sequence[str | Path] = ()
+    models: Sequence[ModelEntry] = ()
     devices: Sequence[DeviceEntry] = ()
     seed: int | None = None
     allow_code: bool = False
@@ -63,7 +66,8 @@ def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
     scenarios = tuple(replace(each, devices=each.devices or devices) for each in loaded)
     if twice := repeated(scenario.name for scenario in scenarios):
         raise origin.error(f"has two scenarios called {twice!r}; give each a name of its own")
-    models = _load_models(overrides.models or table.models, scenarios, Origin() if overrides.models else origin)
+    named_at = Origin() if overrides.models else origin
+    models = _load_models(overrides.models or table.models, scenarios, named_at, overrides.allow_code)
     _check_traces(scenarios, models)
     views = sum(
         each.source.count * len(each.domains) * len(each.devices)
@@ -77,22 +81,33 @@ def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
     for index, gate in enumerate(table.gate):
         _check_gate(gate, scenarios, models, origin.at("gate", index))
     source = "" if path in catalog.built_in("suite").values() else str(path.resolve())
-    return Suite(path.stem, source, table.description, seed, scenarios, models, table.gate)
+    given = Given(
+        suite=str(name_or_path),
+        models=_typed(models, overrides.models),
+        devices=_typed(devices, overrides.devices),
+        allow_code=overrides.allow_code,
+    )
+    return Suite(path.stem, source, table.description, seed, scenarios, models, table.gate, given)
 
 
-def suite_of_data(table: dict[str, Any], models: Sequence[str | Path]) -> Suite:
+def _typed(loaded: Sequence[Model | Device], entries: Sequence[object]) -> dict[str, str]:
+    pairs = zip(loaded, entries, strict=False)
+    return {each.name: str(entry) for each, entry in pairs if isinstance(entry, str | Path)}
+
+
+def suite_of_data(table: dict[str, Any], models: Sequence[ModelEntry], allow_code: bool = False) -> Suite:
     """The suite whose one scenario is the data set that `table` describes."""
     if "predictions" in table:
         scenario, loaded = _of_predictions(validate(PredictionsTable, table, Origin()), models)
     else:
         scenario = load_scenario(table, Origin())
-        loaded = _load_models(models, [scenario], Origin())
+        loaded = _load_models(models, [scenario], Origin(), allow_code)
     source = str(catalog.user_path(table["data"], Origin()).resolve())
     _check_traces([scenario], loaded)
     return Suite(f"score-{scenario.name}", source, "", 0, (scenario,), loaded, ())
 
 
-def _of_predictions(table: PredictionsTable, models: Sequence[str | Path]) -> tuple[Scenario, tuple[Model, ...]]:
+def _of_predictions(table: PredictionsTable, models: Sequence[ModelEntry]) -> tuple[Scenario, tuple[Model, ...]]:
     if models or table.domains != ("clear",) or table.devices != (HOST,):
         raise Origin(key="predictions").error("are scored as they are; give no model, domain or device with them")
     scenario = of_data(table, Origin())
@@ -113,11 +128,13 @@ def _check_traces(scenarios: Sequence[Scenario], models: Sequence[Model]) -> Non
             raise device.origin.error(no_trace(device, models, sizes))
 
 
-def _load_models(names: Sequence[str | Path], scenarios: Sequence[Scenario], origin: Origin) -> tuple[Model, ...]:
+def _load_models(
+    names: Sequence[ModelEntry], scenarios: Sequence[Scenario], origin: Origin, allow_code: bool
+) -> tuple[Model, ...]:
     origin = origin.at("models")
     if not names:
         raise origin.error("is empty; name a model in the suite, or with --model")
-    models = tuple(load_model(name, origin.at(index)) for index, name in enumerate(names))
+    models = tuple(load_model(name, origin.at(index), allow_code) for index, name in enumerate(names))
     if twice := repeated(model.name for model in models):
         raise origin.error(f'has two models called {twice!r}; give one another name = "..." in its model.toml')
     for index, model in enumerate(models):
@@ -150,6 +167,8 @@ def _check_gate(gate: Gate, scenarios: Sequence[Scenario], models: Sequence[Mode
     chosen = [scenario for scenario in scenarios if not gate.scenario or scenario.name in gate.scenario]
     require("domain", gate.domain, {name for each in chosen for domain in each.domains for name in aliases(domain)})
     require("device", gate.device, {name for each in chosen for own in each.devices for name in aliases(own.name)})
+    if gate.metric == "called_drivable":
+        require("class", [gate.hazard], {name for each in chosen for name in each.classes if name in HAZARDS})
     if gate.scored_class:
         classes = {
             name for each in chosen for model in models for name in (*each.classes, *each.matching(model).classes)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from simeval.gates import Gate
-from simeval.names import ClassGroups, Name, listed
+from simeval.names import ClassGroups, ClassNames, Name, listed
 from simeval.settings import Settings
 
 MAX_SCENES = 10_000
@@ -17,6 +17,7 @@ class ScenarioTable(Settings):
     name: Name | None = None
     devices: Entries = ()
     deadline_ms: float | None = Field(None, gt=0, strict=True)
+    drivable: ClassNames | None = Field(None, min_length=1)
     merge: ClassGroups = Field(default_factory=dict)
 
 
@@ -39,7 +40,6 @@ class TaskTable(WorldTable):
 
     task: Any
     controller: Any = None
-    drivable: Any = None
     robot: Any = None
     time_limit_s: Any = None
     speeds_mps: tuple[Annotated[float, Field(strict=True)], ...] = Field((), max_length=20)
@@ -79,8 +79,9 @@ class SuiteTable(Settings):
     seed: int = Field(0, ge=0, strict=True)
     scenario: tuple[dict[str, Any], ...] = Field(min_length=1)
     gate: tuple[Gate, ...] = ()
+    factor: tuple[dict[str, Any], ...] = ()  # checked by `search`, which alone reads them
 
-    @field_validator("scenario", "gate", mode="before")
+    @field_validator("scenario", "gate", "factor", mode="before")
     @classmethod
     def _is_a_list_of_tables(cls, value: Any, info: ValidationInfo) -> Any:
         if not isinstance(value, list):

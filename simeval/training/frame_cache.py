@@ -84,7 +84,7 @@ def _store(episode: Episode, root: Path) -> None:
     """A view's index holds each frame's width, height and pixels by class. It comes last, and marks the view whole."""
     folders = [_folder(root, view) for view in episode.views()]
     rows: list[list[np.ndarray]] = [[] for _ in folders]
-    for domain, _, image, labels in episode.frames(range(len(folders))):
+    for domain, _, image, labels, *_ in episode.frames(range(len(folders))):
         write_atomically(folders[domain] / f"{len(rows[domain])}.raw", labels.tobytes() + image.tobytes())
         rows[domain].append(np.concatenate([labels.shape[::-1], np.bincount(labels.ravel(), minlength=256)]))
     for folder, index in zip(folders, rows, strict=True):

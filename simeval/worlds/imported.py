@@ -100,7 +100,9 @@ def _load(table: MeshTable) -> Shape:
     if not np.isfinite(box.half_size).all() or (table.height_m and box.half_size[2] < 1e-9):
         raise ValueError("it has no height, or a corner that is not a number")
     scale = table.height_m / (2 * box.half_size[2]) if table.height_m else 1
-    return solid(moved(meshes, pose(scale=scale) @ pose(np.array([0, 0, box.half_size[2]]) - box.centre)))
+    return solid(
+        moved(meshes, pose(scale=scale) @ pose(np.array([0, 0, box.half_size[2]]) - box.centre)), Path(table.file).stem
+    )
 
 
 def _converted(part: Any, label: str) -> Mesh:

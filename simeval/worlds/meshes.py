@@ -143,9 +143,10 @@ def _joined(meshes: list[Mesh]) -> Mesh:
     return replace(meshes[0], **arrays)
 
 
-def solid(meshes: Iterable[Mesh]) -> Shape:
+def solid(meshes: Iterable[Mesh], kind: str | None = None) -> Shape:
     """A shape of one level of detail, which collides as the box around it."""
     only = level(meshes)
     points = np.concatenate([mesh.corners.reshape(-1, 3) for mesh in only.meshes])
     low, high = points.min(0), points.max(0)
-    return Shape((only,), (Collider("box", tuple(((high - low) / 2).tolist()), tuple(((high + low) / 2).tolist())),))
+    box = Collider("box", tuple(((high - low) / 2).tolist()), tuple(((high + low) / 2).tolist()))
+    return Shape((only,), (box,), kind=kind)

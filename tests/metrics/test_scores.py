@@ -6,7 +6,6 @@ from sklearn import metrics
 
 from simeval.labels import VOID
 from simeval.metrics.counts import confusion
-from simeval.metrics.latency import latency_from
 from simeval.metrics.matching import match_classes
 from simeval.metrics.scores import scores_from
 
@@ -48,10 +47,3 @@ def test_no_pixels_give_no_scores():
 def test_counts_stay_exact_past_what_float32_holds():
     mask = np.zeros((4099, 4099), np.uint8)
     assert confusion(mask, mask, 1, 2).tolist() == [[4099**2, 0]]
-
-
-def test_latency_sums_the_stages_of_each_run_before_comparing_with_the_deadline():
-    latency = latency_from("measured", {"infer": [10, 20, 30, 30], "postprocess": [1, 1, 3, 4]}, deadline_ms=33)
-    assert (latency.p50_ms, latency.miss_rate, latency.runs) == (27, 0.25, 4)
-    assert latency.p99_ms == pytest.approx(33.97)
-    assert latency_from("measured", {"infer": [1]}, None).miss_rate is None

@@ -37,7 +37,8 @@ def crate(rng: Rng) -> Shape:
                 (length - 0.04, width - 0.04, height - 0.1),
             ),
             ellipsoids(Look("obstacle", (0.4, 0.06, 0.02), Material(gloss=0.5)), heap, 0.045, 6),
-        ]
+        ],
+        "crate",
     )
 
 
@@ -50,11 +51,11 @@ def ladder(rng: Rng) -> Shape:
     )
     top = top * (1, 1, height)
     steps = feet[:2, None] + np.linspace(0.12, 0.95, 8)[:, None] * (top - feet)[:2, None]
-    return solid([rod(look, feet, top, 0.025, 4), rod(look, steps[0], steps[1], 0.022, 4)])
+    return solid([rod(look, feet, top, 0.025, 4), rod(look, steps[0], steps[1], 0.022, 4)], "ladder")
 
 
 def post(rng: Rng, height_m: float, radius_m: float = 0.045) -> Shape:
-    return solid([rod(timber(rng), (0, 0, -0.2), (0, 0, height_m), radius_m, 6)])
+    return solid([rod(timber(rng), (0, 0, -0.2), (0, 0, height_m), radius_m, 6)], "post")
 
 
 def shed(rng: Rng) -> Shape:
@@ -80,7 +81,7 @@ def shed(rng: Rng) -> Shape:
     for side in (-1, 1):
         half = boxes(roof, (0, side * span / 2, 0), (length + 0.6, span, 0.06))
         meshes += moved([half], pose((0, 0, height + rise), roll=-side * slope))
-    return solid(meshes)
+    return solid(meshes, "shed")
 
 
 def log(rng: Rng) -> Shape:
@@ -92,7 +93,8 @@ def log(rng: Rng) -> Shape:
     stubs = spine[[1, 3]]
     ends = [rod(cut, spine[end], spine[end] + (0.01, 0, 0), 0.97 * radii[end], 9) for end in (0, -1)]
     return solid(
-        [tubes(skin, spine, radii, 9), rod(skin, stubs, stubs + rng.normal((0, 0, 0.3), 0.12, (2, 3)), 0.03, 5), *ends]
+        [tubes(skin, spine, radii, 9), rod(skin, stubs, stubs + rng.normal((0, 0, 0.3), 0.12, (2, 3)), 0.03, 5), *ends],
+        "log",
     )
 
 
@@ -110,5 +112,6 @@ def rock(rng: Rng) -> Shape:
             sheet(
                 Look("rock", colour, Material(mottled(0.3), 0.1)), points + (0, 0, 0.12), normals, uv * (3, 2), openness
             )
-        ]
+        ],
+        "rock",
     )

@@ -127,6 +127,10 @@ def _upper_body(rng: Rng, figure: Figure) -> list[Mesh]:
     return meshes
 
 
+def _kind(figure: Figure) -> str:
+    return "robot" if figure.trunk[0].label == "robot" else "person"
+
+
 def standing(rng: Rng, figure: Figure, crouch: float = 0.05) -> Shape:
     """A figure at rest, with its hips and knees bent by `crouch` radians."""
     meshes = _upper_body(rng, figure)
@@ -134,19 +138,21 @@ def standing(rng: Rng, figure: Figure, crouch: float = 0.05) -> Shape:
         meshes += moved(
             _leg(figure, crouch + stride, 2 * crouch), pose((0, side * figure.hip_y, _HIP), roll=side * 0.04)
         )
-    return solid(moved(meshes, pose((0, 0, (_THIGH + _SHIN) * (np.cos(crouch) - 1)))))
+    return solid(moved(meshes, pose((0, 0, (_THIGH + _SHIN) * (np.cos(crouch) - 1)))), _kind(figure))
 
 
 def walking(rng: Rng, figure: Figure, path: Callable[[float], Array], steps_per_s: float) -> list[Body]:
     """A figure whose legs swing from the hip as it follows `path`, from seconds to its pose and scale."""
-    trunk = Shape((level(_upper_body(rng, figure)),), (Collider("cylinder", (0.13, 0.13, 0.5), (0, 0, 0.5)),))
+    trunk = Shape(
+        (level(_upper_body(rng, figure)),), (Collider("cylinder", (0.13, 0.13, 0.5), (0, 0, 0.5)),), kind=_kind(figure)
+    )
     leg = Shape((level(_leg(figure, 0.15, 0.3)),))
 
     def swing(side: int) -> Callable[[float], Array]:
         hip = (0, side * figure.hip_y, _HIP)
         return lambda time_s: path(time_s) @ pose(hip, pitch=0.22 * side * np.sin(np.pi * steps_per_s * time_s))
 
-    return [Body(trunk, path), Body(leg, swing(-1)), Body(leg, swing(1))]
+    return [Body(trunk, path), *(Body(leg, swing(side), is_part=True) for side in (-1, 1))]
 
 
 def own_body(rng: Rng, figure: Figure) -> Shape:

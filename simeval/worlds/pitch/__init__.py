@@ -44,7 +44,7 @@ def build(settings: PitchSettings, seed: int) -> Scene:
 def _ball(rng: Rng, league: League, settings: PitchSettings) -> Shape:
     print_ = ball(rng, settings.ball, np.array([rng.choice(_INKS), rng.choice(_TRIMS)]))
     look, radius = Look("ball", np.full(3, rng.uniform(0.75, 0.88)), Material(print_, 0.5)), league.ball_radius_m
-    return Shape((level([ellipsoids(look, (0, 0, 0), radius, 40)]),), (Collider("sphere", (radius,) * 3),))
+    return Shape((level([ellipsoids(look, (0, 0, 0), radius, 40)]),), (Collider("sphere", (radius,) * 3),), kind="ball")
 
 
 def _field_teams(site: Site, rng: Rng, league: League, settings: PitchSettings, loop: Loop) -> tuple[Array, list[Body]]:

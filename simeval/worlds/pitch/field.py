@@ -87,7 +87,7 @@ def put_up_goals(site: Site, rng: Rng, league: League) -> None:
     strings += [[(x, y, 0), (x, y, top)] for x in np.arange(0.1, back, mesh_m) for y in (-side, side)]
     colliders = [Collider("cylinder", (radius, radius, height / 2), (0, y, height / 2)) for y in (-side, side)]
     colliders.append(Collider("box", (0.02, side, height / 2), (back, 0, height / 2)))
-    goal = Shape((level([*frame, tubes(net, stays, 0.014)]),), tuple(colliders))
+    goal = Shape((level([*frame, tubes(net, stays, 0.014)]),), tuple(colliders), kind="goal")
     places = np.outer([1, -1], (league.size[0] / 2 - LINE_M + radius, 0))
     for shape in (goal, Shape((level([tubes(net, strings, 0.002, 3)]),), shadow="none")):
         site.place(shape, places, [0, np.pi])

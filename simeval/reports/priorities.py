@@ -1,0 +1,98 @@
+"""The three findings that matter most. Each kind of trouble offers its worst case, with a weight from 0 to 1."""
+
+from collections.abc import Iterator, Sequence
+
+from simeval.metrics.hazards import HAZARDS
+from simeval.metrics.intervals import share_interval
+from simeval.metrics.scores import BALL
+from simeval.reports.figures import figure, milliseconds, percent
+from simeval.reports.findings import place
+from simeval.reports.results import Result, Row
+from simeval.reports.section import Section
+
+_COUNT, _LEAST_WEIGHT, _NEAR_M, _LEAST_PIXELS = 3, 0.1, 10, 2000
+_BASELINES = ("oracle", "blind", "lut-ball", "lut-offroad")
+_GRAVITY = {"person": 1.0, "robot": 0.7}  # of missing one; 0.5 for any other kind
+# The kind of trouble, its weight, and its sentence.
+Trouble = tuple[str, float, str]
+
+
+def key_findings(sections: Sequence[Section]) -> list[str]:
+    """The faults of baselines are no news, unless there is no other."""
+    worst: dict[str, tuple[float, str]] = {}
+    for section in sections:
+        rows = [row for row in section.all_rows if row.result.frames or row.result.navigation]
+        for row in [row for row in rows if row.cell.model not in _BASELINES] or rows:
+            where = f"{row.cell.domain} ({row.cell.scenario})"
+            for kind, weight, text in (
+                *_accuracy(row, where),
+                *_safety(row, section, where),
+                *_time(row.result, where),
+            ):
+                if weight > worst.get(kind, (_LEAST_WEIGHT,))[0]:
+                    worst[kind] = weight, text
+    return [text for _, text in sorted(worst.values(), key=lambda each: -each[0])[:_COUNT]]
+
+
+def _accuracy(row: Row, where: str) -> Iterator[Trouble]:
+    result = row.result
+    name, value = ("ball IoU", result.ball_iou) if BALL in result.iou else ("mIoU", result.miou)
+    if value is None or result.navigation:
+        return
+    if (drop := result.drop) and drop.interval and drop.interval[0] > 0:
+        spread = " to ".join(f"{100 * end:.0f}" for end in drop.interval)
+        text = f"{result.model} loses {100 * drop.value:.0f} points of {name} in {where} against {drop.reference}"
+        yield "drop", min(1, 2 * drop.value), f"{text} (95% interval {spread}), which leaves {figure(value)}."
+    if not drop:
+        yield "level", 1 - 1.5 * value, f"{result.model} has a {name} of only {figure(value)} in {where}."
+    late = result.streaming_ball_iou if BALL in result.iou else result.streaming_miou
+    if late is not None and result.latency:
+        source = "estimated " * bool(result.latency.estimated)
+        text = f"By the time its masks arrive on {place(result.device)}, {result.model}'s {name} in {where} has gone"
+        yield "age", 1.5 * (value - late), f"{text} from {figure(value)} to {figure(late)}, at the {source}latency."
+
+
+def _safety(row: Row, section: Section, where: str) -> Iterator[Trouble]:
+    result = row.result
+    for kind, recall in result.objects.items():
+        if kind != BALL and (near := recall.within(_NEAR_M)):
+            missed = round(near.count * (1 - near.recall))
+            text = (
+                f"{result.model} misses a {kind} within {_NEAR_M} m in {missed} of {near.count} sightings in {where}."
+            )
+            yield "objects", _GRAVITY.get(kind, 0.5) * 1.5 * share_interval(missed, near.count)[0], text
+    for name, share in result.called_drivable.items():
+        if row.counts[section.scenario.classes.index(name)].sum() >= _LEAST_PIXELS:
+            gravity = 1 if name == HAZARDS[0] else 0.5
+            yield (
+                "hazards",
+                gravity * share,
+                f"{result.model} calls {percent(share)} of {name} pixels drivable in {where}.",
+            )
+    if ball := result.ball:
+        yield (
+            "false balls",
+            ball.false_rate,
+            (f"{result.model} takes something else for the ball in {percent(ball.false_rate)} of frames in {where}."),
+        )
+    if driven := result.navigation:
+        failed = round(driven.episodes * (1 - driven.success_rate))
+        text = f"{result.model} on {place(result.device)} fails {failed} of {driven.episodes} drives in {where}"
+        shares = driven.blame.shares if driven.blame else None
+        causes = [cause for cause in shares or () if shares and shares[cause] == max(shares.values())]
+        text += f", mostly through {' and '.join(causes).replace('controller', 'the controller')}" * bool(causes)
+        yield f"driving by {causes}", 1.5 * (1 - driven.success_rate), f"{text}."
+
+
+def _time(result: Result, where: str) -> Iterator[Trouble]:
+    if (latency := result.latency) and latency.deadline_ms and latency.verdict != "met":
+        how = "an estimated " * bool(latency.estimated)
+        verdict = "misses" if latency.verdict == "missed" else "is too close to call against"
+        text = f"{result.model} takes {how}{milliseconds(latency.p99_ms)} ms on {place(result.device)} (p99)"
+        weight = min(0.9, 0.4 + 0.1 * latency.p99_ms / latency.deadline_ms) if latency.verdict == "missed" else 0.25
+        # This computer is seldom the robot's.
+        yield (
+            "deadline",
+            weight * (0.3 if place(result.device) != result.device else 1),
+            (f"{text}, which {verdict} its deadline of {milliseconds(latency.deadline_ms)} ms in {where}."),
+        )

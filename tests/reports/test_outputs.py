@@ -1,0 +1,68 @@
+import csv
+import json
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+
+import simeval
+from simeval import InputError
+
+GATES = '[[gate]]\nmetric = "miou"\nat_least = 0.5\n[[gate]]\nmetric = "iou"\nclass = "road"\nat_least = 0.9\n'
+
+
+def test_names_stay_text_in_every_output(stripes, make_model, write_suite, tmp_path):
+    suite = write_suite(f'[[scenario]]\nname = "<script>|@me"\ndata = "stripes"\n{GATES}')
+    out = simeval.run(suite, make_model(toml='name = "=1+1"'), workers=1, out=tmp_path / "run").folder
+    [row] = csv.DictReader((out / "results.csv").read_text("utf-8-sig").splitlines())
+    assert (row["model"], row["scenario"], row["iou.road"], row["latency.source"]) == (
+        "'=1+1",
+        "<script>|@me",
+        "0.75",
+        "measured",
+    )
+
+    summary = (out / "summary.md").read_text()
+    assert not {"<", "@"} & set(summary)
+    assert {line.count("|") for line in summary.splitlines() if line.startswith("|")} == {9}
+
+    cases = ElementTree.parse(out / "junit.xml").findall("testsuite/testcase")
+    assert [len(case) for case in cases] == [0, 0, 1]
+    assert "=1+1 on <script>|@me" in cases[2].find("failure").get("message")
+    assert all(ElementTree.parse(path).getroot().tag.endswith("svg") for path in out.glob("figures/*"))
+
+
+def test_episodes_that_could_not_run_are_an_error_in_junit(stripes, nan_model, tmp_path):
+    out = simeval.score(stripes, nan_model, workers=1, out=tmp_path / "run").folder
+    assert ElementTree.parse(out / "junit.xml").find("testsuite").get("errors") == "1"
+
+
+def test_seen_and_unseen_are_over_the_same_classes(stripes, make_model, tmp_path):
+    model = make_model(toml='trained_on = [{ data = "stripes" }]')
+    (suite := tmp_path / "suite.toml").write_text(
+        '[[scenario]]\ndata = "stripes"\n[[scenario]]\nworld = "orchard"\nscenes = 1\nframes = 1\n'
+        "camera.size = [64, 48]"
+    )
+    run = simeval.run(suite, model, workers=1, out=tmp_path / "run")
+    [found] = json.loads((run.folder / "results.json").read_text())["seen_and_unseen"]
+    for result, side in zip(run.results, ("seen", "unseen"), strict=True):
+        assert found[side] == pytest.approx(sum(result.iou[name] for name in found["classes"]) / len(found["classes"]))
+
+
+def test_compare_calls_a_regression_one_way_only_and_refuses_other_frames(stripes, make_model, cli, tmp_path):
+    swapped = make_model("swapped", toml='input.channels = "bgr"')
+    simeval.score(stripes, [make_model(), swapped], workers=1, out="both")
+    assert [
+        cli("compare", f"both:{a}", f"both:{b}")[0] for a, b in (("by-colour", "swapped"), ("swapped", "by-colour"))
+    ] == [1, 0]
+    [difference] = simeval.compare("both:by-colour", "both:swapped").differences
+    assert (difference.value, difference.scenes) == (pytest.approx(0.8 / 3 - 0.85), 3)
+    assert cli("compare", "both", "both")[0] == 0
+
+    Image.new("L", (12, 4), 2).save(stripes / "labels" / "000019.png")
+    simeval.score(stripes, swapped, workers=1, out="changed")
+    with pytest.raises(InputError, match="the images or labels differ"):
+        simeval.compare("both:swapped", "changed")
+    next((tmp_path / "changed" / "records").glob("*.json")).parent.rename(tmp_path / "lost")
+    with pytest.raises(InputError, match="lacks episodes"):
+        simeval.compare("changed", "changed")
