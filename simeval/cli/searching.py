@@ -1,0 +1,47 @@
+"""`search`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import simeval
+from simeval.cli.options import AllowCode, Devices, Models, WorkerCount
+
+
+def search(
+    suite: Annotated[str, Argument(help="A built-in suite, or a TOML file. It needs a gate.")],
+    model: Models = None,
+    device: Devices = None,
+    factor: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A factor of the suite's, or a built-in such as visibility. May be repeated."),
+    ] = None,
+    precision: Annotated[float, Option(metavar="SHARE", help="How closely each limit is found: 0.05 is 5%.")] = 0.05,
+    trials: Annotated[int, Option(metavar="N", help="Combinations of factors to try; 0 tries none.")] = 24,
+    seed: Annotated[int | None, Option(metavar="S", help="Chooses the scenes.", show_default="the suite's")] = None,
+    workers: WorkerCount = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="What it already holds is reused.", show_default="reports/search-NAME"),
+    ] = None,
+    allow_code: AllowCode = False,
+) -> None:
+    """Find the fog, light, speed or delay at which a suite's gates stop holding, and save what broke as a suite."""
+    from simeval.progress import plain_console
+    from simeval.search.terminal import print_search
+
+    found = simeval.find_limits(
+        suite,
+        model or (),
+        devices=device or (),
+        factors=factor or (),
+        precision=precision,
+        trials=trials,
+        seed=seed,
+        workers=workers,
+        out=out,
+        allow_code=allow_code,
+    )
+    print_search(found, plain_console())
+    raise Exit(found.exit_code)

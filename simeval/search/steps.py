@@ -1,0 +1,59 @@
+"""How the searches ask for work. Each is a generator, so that many can share a step, and with it a raster pass."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from simeval.reports.verdict import Standing
+
+# Factors by name, with their values. The empty point is the scenario as it stands.
+Point = tuple[tuple[str, float], ...]
+
+
+class Ask(NamedTuple):
+    """With `fresh`, on scenes or photographs that the search itself never sees."""
+
+    point: Point
+    fresh: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How each gate stands at one point, by its title. It is not `complete` if some of its work could not run."""
+
+    gates: dict[str, Standing]
+    complete: bool = True
+
+    @property
+    def holds(self) -> bool:
+        return self.complete and all(gate.margin >= 0 for gate in self.gates.values())
+
+    @property
+    def fails(self) -> bool:
+        return self.complete and not self.holds
+
+    @property
+    def failing(self) -> dict[str, str]:
+        """The gates that were judged and failed, each with its figure in words."""
+        return {title: gate.found for title, gate in self.gates.items() if self.complete and gate.margin < 0}
+
+
+Found = TypeVar("Found")
+Steps = Generator[list[Ask], list[Reading], Found]
+
+
+def together(searches: Sequence[Steps[Found]]) -> Steps[list[Found]]:
+    """Take one step of each at a time, until all have ended."""
+    found: dict[int, Found] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(searches)))
+    while True:
+        asks = {}
+        for index, readings in answers.items():
+            try:
+                asks[index] = searches[index].send(readings)
+            except StopIteration as end:
+                found[index] = end.value
+        if not asks:
+            return [found[index] for index in range(len(searches))]
+        given = iter((yield [ask for own in asks.values() for ask in own]))
+        answers = {index: [next(given) for _ in own] for index, own in asks.items()}
