@@ -38,8 +38,8 @@ class Trip:
     """One episode, run a camera period at a time.
 
     It is steered by the mission's controller if `piloted`, and else by the commands given to `advance`. With no
-    `perception`, or a controller that cannot see, nothing is drawn unless `image` or `labels` is called. `poses` holds the
-    true `world_from_robot` and `robot_from_camera`.
+    `perception`, or a controller that cannot see, nothing is drawn unless `image` or `labels` is called.
+    `poses` holds the true `world_from_robot` and `robot_from_camera`.
     """
 
     def __init__(

@@ -98,7 +98,7 @@ class AlleyFinder:
         scores = trees - shifting * self._lefts_m**2
         scores += (3 * stripes - turning * search.slopes**2 - 60 * (search.bends - 0.7 * line.bend) ** 2)[:, None]
         if is_guess:  # a robot that faces a line of trees sees little but that the ground is open to one side
-            scores += 2 * seen @ self._lane / (seen.max() + 1e-3)
+            scores += max(2 - 5 * stripes.max(), 0.5) * seen @ self._lane / (seen.max() + 1e-3)
         best = int(scores.max(1).argmax())
         floor = floor[best] @ self._fold / (seen[best] @ self._fold + 2)
         symmetry = (floor[self._mirrored[0]] * floor[self._mirrored[1]]).sum(1) / ((floor**2).sum() + 2)
@@ -117,7 +117,7 @@ class AlleyFinder:
     def floor_goes_on(self, ground: GroundMap, line: Line) -> bool:
         """Whether the floor some way ahead is striped as it is here, as it is past a gap in the trees."""
         lefts_m = np.arange(-0.4 * self._spacing_m, 0.4 * self._spacing_m, CELL_M)
-        points = line.points(np.add.outer((-1.5, 3.0), np.arange(0, 1.5, 0.25))[..., None], lefts_m)
+        points = line.points(np.add.outer((-1.5, 2.3), np.arange(0, 1.5, 0.25))[..., None], lefts_m)
         profiles = ground.patch(points[..., 0], points[..., 1]).surface.mean(1)
         here, ahead = profiles - profiles.mean(1, keepdims=True)
         return bool(here @ ahead > 0.45 * here @ here + 1)

@@ -17,7 +17,7 @@ _GUIDE_M = np.arange(-BEHIND_M, AHEAD_M + 0.05, CELL_M)
 _PLAN_EVERY_S, _REFINE_EVERY_M, _EARLY_M = 0.19, 0.3, 2.5
 _STOP_SHORT_M = 1.4  # of the last open place: near enough to be sure, and far enough to keep it in view
 _BACKING_MPS, _LONGEST_BACKING_S, _MOST_BACKINGS = 0.7, 2.5, 2
-_TRACK_ROOM_M, _HOLD_LINE_M = 1.6, 1.5
+_TRACK_ROOM_M, _HOLD_LINE_M, _FACING_RAD = 1.6, 1.5, 0.5
 
 
 class Planner:
@@ -28,7 +28,7 @@ class Planner:
         room_m = max((spacing_m - self._robot.width_m) / 2 - 0.2, 0.2) if spacing_m else _TRACK_ROOM_M
         self._lattice = Lattice(room_m, self._robot.width_m)
         self._across_m = {"left": 1, "right": -1, None: 0}[briefing.instructions.get("turn")] * (spacing_m or 0)
-        self._line = Line(0, 0, 0)
+        self._line = self._expected = Line(0, 0, 0)
         self._refined_at: tuple[float, float] | None = None
         self._turn: Array | None = None  # the way round the headland, while the robot is on it
         self._path: Array | None = None
@@ -69,16 +69,16 @@ class Planner:
         place = reading[1:3]
         if self._turn is not None:
             along_m = lengths_m(self._turn)[np.hypot(*(self._turn - place).T).argmin()]
-            if along_m < lengths_m(self._turn)[-1] - AHEAD_M - 1.5:
+            if abs(math.remainder(reading.yaw_rad - self._line.yaw, math.tau)) > _FACING_RAD:
                 return points_at(self._turn, along_m + _GUIDE_M)
-            self._turn = None
+            self._turn, self._expected, self._refined_at = None, self._line.beside(*place), None
         self._line = self._line.beside(*place)
         if self._refined_at is None or math.dist(place, self._refined_at) > _REFINE_EVERY_M:
-            # A first guess must not hold fast: until much has been seen, each search begins from the start again.
-            is_early, self._refined_at = self._refined_at is None or math.hypot(*place) < _EARLY_M, place
+            # Until much has been seen, each search begins from where the alley was expected.
+            is_early, self._refined_at = math.dist(place, self._expected[:2]) < _EARLY_M, place
             end_m = math.inf if is_early else self._row_end_m()
             if end_m > _HOLD_LINE_M:
-                line = Line(0, 0, 0.5 * self._line.yaw) if is_early else self._line
+                line = self._expected if is_early else self._line
                 self._line = self._finder.refine(self._ground, line, is_early).beside(*place)
             else:  # what lies beyond the row says nothing of its line
                 self._line = self._line._replace(bend=0.0)
