@@ -36,6 +36,10 @@ class Driving:
         return [self.key]
 
     @property
+    def models(self) -> list[Model]:
+        return [self.model]
+
+    @property
     def board(self) -> str | None:
         return self.model.execution.address
 

@@ -10,8 +10,10 @@ from simeval.episode.examples import interest
 from simeval.episode.outcome import Outcome, failure_of
 from simeval.episode.sources import DataFaults, Episode, Later, SceneEpisode
 from simeval.episode.tally import AgesS, Tally
+from simeval.episode.watchdog import watched
 from simeval.metrics.matching import Matching
 from simeval.models.model import Model, close_boards
+from simeval.runtimes.timing import FEWEST_RUNS, WARM_UP_RUNS, blotches
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Timing:
         return [self.key]
 
     @property
+    def models(self) -> list[Model]:
+        return [self.model]
+
+    @property
     def board(self) -> str | None:
         return self.model.execution.address
 
@@ -33,7 +39,10 @@ class Timing:
 
     def __call__(self) -> Outcome:
         try:
-            timings = self.model.time(self.size)
+            with watched(self.model, is_first=True):
+                self.model.predict(image := blotches(self.size), image[..., 0])
+            with watched(self.model, frames=WARM_UP_RUNS + FEWEST_RUNS):
+                timings = self.model.time(self.size)
         except Exception as error:
             return Outcome(failures={self.key: failure_of(error, "model")})
         finally:
@@ -61,6 +70,10 @@ class Viewing:
     @property
     def keys(self) -> list[str]:
         return [each.key for each in self.wanted]
+
+    @property
+    def models(self) -> list[Model]:
+        return [each.model for each in self.wanted]
 
     @property
     def board(self) -> str | None:

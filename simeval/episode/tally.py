@@ -9,6 +9,7 @@ from simeval.episode.examples import small_image, small_mask
 from simeval.episode.outcome import Outcome
 from simeval.episode.scrutiny import Scrutiny
 from simeval.episode.sources import Episode, LabelledFrame, Later
+from simeval.episode.watchdog import watched
 from simeval.metrics.balls import Sighting, sighting
 from simeval.metrics.counts import confusion
 from simeval.metrics.matching import Matching
@@ -46,7 +47,8 @@ class Tally:
         """The frame of greatest `appeal` becomes the example."""
         if not self._frames:
             self._watcher = self._model.watcher()
-        mask = (seen := self._watcher(frame.image, frame.labels)).mask
+        with watched(self._model, is_first=not self._frames):
+            mask = (seen := self._watcher(frame.image, frame.labels)).mask
         self._counts += (counts := confusion(frame.labels, mask, *self._counts.shape))
         if self._scrutiny:
             self._scrutiny.add(frame, mask, counts)

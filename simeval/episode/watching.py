@@ -10,6 +10,7 @@ import numpy as np
 from simeval.episode.examples import small_image
 from simeval.episode.jobs import Viewing, Wanted
 from simeval.episode.outcome import Outcome, failure_of
+from simeval.episode.watchdog import watched
 from simeval.footage.footage import Stretch
 from simeval.footage.overlay import overlay
 from simeval.metrics.stability import Stability
@@ -55,7 +56,8 @@ class _Watch:
         self._stages_ms: dict[str, list[float]] = defaultdict(list)
 
     def add(self, image: np.ndarray, is_new: bool, shown_at_s: float | None, outcome: Outcome) -> None:
-        seen = self._watcher(image, np.zeros(image.shape[:2], np.uint8))
+        with watched(self.wanted.model, is_first=not self._stability.pixels):
+            seen = self._watcher(image, np.zeros(image.shape[:2], np.uint8))
         self._stability.add(image, seen.mask)
         for stage, ms in (seen.stages_ms or {}).items() if is_new else ():
             self._stages_ms[stage].append(ms)

@@ -40,7 +40,7 @@ def render_page(
         figures[re.sub(r"\W+", "-", f"{len(figures) + 1} {section.scenario.name:.40} {title:.60}", flags=re.ASCII)] = (
             svg
         )
-        return Markup('<img class="plot" alt="{}" src="{}">').format(title, _data_uri(svg, "svg+xml"))
+        return Markup('<img class="plot" alt="{}" src="{}">').format(title, data_uri(svg, "svg+xml"))
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simeval.reports"),
@@ -58,7 +58,7 @@ def render_page(
         place=place,
         svg_points=svg_points,
         heat=_heat,
-        data_uri=_data_uri,
+        data_uri=data_uri,
         colour=_colour,
     )
     model_classes = {model.name: model.classes for model in manifest.models}
@@ -95,7 +95,7 @@ def _bands_used(recalls: Iterable[Recall | BallScores]) -> list[float | None]:
     return [end for end in (*DISTANCES_M, None) if end in used]
 
 
-def _data_uri(content: bytes, kind: str) -> str:
+def data_uri(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 

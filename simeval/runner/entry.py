@@ -38,7 +38,7 @@ def run(
     `allow_code` lets files name Python code. Bad input raises `InputError` before any work; a failed gate or episode
     raises nothing, and shows in the `Run`.
     """
-    overrides = Overrides(_several(models), _several(devices), seed, allow_code)
+    overrides = Overrides(several(models), several(devices), seed, allow_code)
     return _run(load_suite(suite, overrides), Workers(workers), out, progress)
 
 
@@ -59,9 +59,9 @@ def score(
     It is `run` on a suite of that one scenario, and `keys` are the scenario's: `format`, `split`, `classes`, `domains`,
     `merge`, `deadline_ms`, `topic`, `every_s`; and `prediction_classes`.
     """
-    given = {"data": data, "predictions": predictions, "devices": _several(devices or HOST), **keys}
+    given = {"data": data, "predictions": predictions, "devices": several(devices or HOST), **keys}
     table = {key: str(value) if isinstance(value, Path) else value for key, value in given.items() if value is not None}
-    return _run(suite_of_data(table, _several(models), allow_code), Workers(workers), out, progress)
+    return _run(suite_of_data(table, several(models), allow_code), Workers(workers), out, progress)
 
 
 def report(folder: str | Path) -> Run:
@@ -72,7 +72,7 @@ def report(folder: str | Path) -> Run:
         return publish(store)
 
 
-def _several(given: Any) -> Sequence[Any]:
+def several(given: Any) -> Sequence[Any]:
     return [given] if isinstance(given, str | Path | dict) or callable(given) else given
 
 

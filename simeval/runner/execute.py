@@ -1,25 +1,21 @@
 """Computing whatever a run's folder still lacks."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
 
 from simeval.datasets.faults import DataFault, summarise
 from simeval.devices.trace import Trace
-from simeval.episode.jobs import Timing
 from simeval.episode.outcome import Outcome
 from simeval.episode.sources import Episode, SceneEpisode
 from simeval.progress import progress_bar, status
 from simeval.records.record import Failure, Record
 from simeval.records.store import RunFolder
+from simeval.runner.dispatch import Dispatch
 from simeval.runner.lineup import Lineup
 from simeval.runner.plan import Job, plan_run
-from simeval.runner.workers import Died, Workers
+from simeval.runner.workers import Workers
 from simeval.suites.suite import Suite
-
-_DIED = Failure(blame="process", message="the worker's process died: a crash in native code, or too little memory")
-_BOARD_TRIES = 2
 
 
 def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, console: Console) -> None:
@@ -29,7 +25,7 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
     folder.begin(plan.manifest)
     folder.write({key: trace for key, trace in lineup.known.items() if not folder.read(Trace, key)}, {})
     failures: dict[str, Failure] = {}
-    lost: dict[str, list[Failure]] = {}
+    dispatch = Dispatch(workers)
     data_faults: dict[str, Sequence[DataFault]] = {}
 
     def keep(outcome: Outcome) -> None:
@@ -37,11 +33,17 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
         failures.update(outcome.failures)
         data_faults.update(dict.fromkeys(outcome.failures if outcome.data_faults else (), outcome.data_faults))
 
-    if timings := [job for key, job in lineup.timings.items() if key not in traces]:
+    # A board is always asked again, since its power mode or its software may have changed.
+    if timings := [job for key, job in lineup.timings.items() if key not in traces or job.board]:
         with status(console, "Timing each model, alone"):
-            for outcome in _outcomes(timings, workers, lost, alone=True):
-                keep(outcome)
-                traces |= {key: trace for key, trace in outcome.kept.items() if isinstance(trace, Trace)}
+            for outcome in dispatch.outcomes(timings, alone=True):
+                news = {
+                    key: trace
+                    for key, trace in outcome.kept.items()
+                    if isinstance(trace, Trace) and (key not in traces or trace.details != traces[key].details)
+                }
+                keep(Outcome({**news}, failures=outcome.failures))
+                traces |= news
         plan = plan_run(suite, lineup, traces)
         folder.write_manifest(plan.manifest)
     jobs = list(_unfinished(plan.jobs, folder, console))
@@ -54,7 +56,7 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
         with progress_bar(console, "Scoring", sum(len(job.keys) for job in jobs), "records") as advance:
             # A board takes one job at a time, or its times would be those of two models at once.
             for alone in (False, True):
-                for outcome in _outcomes([job for job in jobs if bool(job.board) == alone], workers, lost, alone):
+                for outcome in dispatch.outcomes([job for job in jobs if bool(job.board) == alone], alone):
                     keep(outcome)
                     advance(len(outcome.kept) + len(outcome.failures))
     for name, episodes in lineup.episodes.items():
@@ -96,29 +98,3 @@ def _unfinished(jobs: Sequence[Job], folder: RunFolder, console: Console) -> Ite
         if own := missing.intersection(job.keys):
             missing -= own
             yield job.only(own)
-
-
-def _outcomes(
-    jobs: Sequence[Timing | Job], workers: Workers, lost: dict[str, list[Failure]], alone: bool = False
-) -> Iterator[Outcome]:
-    """`lost` holds each board's failures since it last answered. One that stays lost is not waited for again."""
-    queue = deque(jobs)
-
-    def give_up() -> Iterator[Outcome]:
-        gone = {board: faults[-1] for board, faults in lost.items() if len(faults) >= _BOARD_TRIES}
-        for job in [job for job in queue if job.board in gone] if gone else ():
-            queue.remove(job)
-            yield Outcome(failures=dict.fromkeys(job.keys, gone[str(job.board)]))
-
-    yield from give_up()
-    for job, future in workers.run(queue, alone):
-        if not isinstance(future.exception(), Died):
-            yield (outcome := future.result())
-            if job.board:
-                fault = next((each for each in outcome.failures.values() if each.blame == "device"), None)
-                lost[job.board] = [*lost.get(job.board, ()), fault] if fault else []
-                yield from give_up()
-        elif len(parts := job.split(lambda model: model.fingerprint)) > 1:  # to tell the model that died from the rest
-            queue.extend(parts)
-        else:
-            yield Outcome(failures=dict.fromkeys(job.keys, _DIED))

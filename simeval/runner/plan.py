@@ -1,7 +1,7 @@
 """From a suite to the records that it needs, and the jobs that make them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from itertools import product
@@ -39,7 +39,8 @@ def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
     cells: list[Cell] = []
     jobs: list[Job] = []
     for scenario in suite.scenarios:
-        pairs = list(product(range(len(scenario.domains)), lineup.entrants[scenario.name]))
+        entrants = [_as_its_board_is(each, traces) for each in lineup.entrants[scenario.name]]
+        pairs = list(product(range(len(scenario.domains)), entrants))
         paces = [_pace(entrant, domain, traces) for domain, entrant in pairs]
         if scenario.driven:
             seeds = _seeds(scenario, suite.seed)
@@ -56,7 +57,7 @@ def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
             _scoring(each, scenario, pairs, paces) for each in lineup.episodes[scenario.name]
         ]
         if isinstance(scenario.source, Footage) and pairs:
-            own = [_watching(each, lineup.entrants[scenario.name]) for each in scenario.source.stretches]
+            own = [_watching(each, entrants) for each in scenario.source.stretches]
         each_views = [each.views() for each in lineup.episodes[scenario.name]]
         views = [digest([each[domain] for each in each_views]) for domain in range(len(scenario.domains))]
         for index, (domain, entrant) in enumerate(pairs):
@@ -79,6 +80,14 @@ def plan_run(suite: Suite, lineup: Lineup, traces: Mapping[str, Trace]) -> Plan:
         started=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
     )
     return Plan(manifest, jobs)
+
+
+def _as_its_board_is(entrant: Entrant, traces: Mapping[str, Trace]) -> Entrant:
+    """Records from a board hold only for the power mode and the software that it had."""
+    model, trace = entrant.model, traces.get(entrant.traces[0] or "")
+    if not (model.execution.address and trace):
+        return entrant
+    return entrant._replace(model=replace(model, fingerprint=digest(model.fingerprint, trace.details)))
 
 
 def _pace(entrant: Entrant, domain: int, traces: Mapping[str, Trace]) -> Pace | None:

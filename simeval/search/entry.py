@@ -13,7 +13,7 @@ from simeval.errors import Origin
 from simeval.folders import require_empty, write_atomically
 from simeval.progress import plain_console, progress_bar
 from simeval.records.store import RunFolder
-from simeval.runner.entry import Devices, Models, _several
+from simeval.runner.entry import Devices, Models, several
 from simeval.runner.workers import Workers
 from simeval.search.budget import budget
 from simeval.search.findings import Envelope, Search, Work
@@ -53,7 +53,7 @@ def find_limits(
     """
     validate(_Options, {"precision": precision, "trials": trials}, Origin())
     pool, console = Workers(workers), plain_console(stderr=True, quiet=not progress)
-    plan = plan_search(suite, Overrides(_several(models), _several(devices), seed, allow_code), _several(factors))
+    plan = plan_search(suite, Overrides(several(models), several(devices), seed, allow_code), several(factors))
     name, effort = plan.suite.name, Effort(precision, trials, plan.suite.seed)
     folder = Path(out).expanduser() if out else Path("reports", f"search-{name}")
     steps = RunFolder(folder / "steps")

@@ -8,7 +8,7 @@ import jinja2
 
 from simeval.records.record import Record
 from simeval.records.store import RunFolder
-from simeval.reports.page import _data_uri
+from simeval.reports.page import data_uri
 from simeval.search.findings import Envelope, Limit, Search
 from simeval.search.planning import Subject
 from simeval.search.plots import limit_plot
@@ -52,7 +52,7 @@ def render_page(
 def _plot(subject: Subject, limit: Limit) -> str:
     """Of the gate that fails, or else of the first."""
     gate = next((each for each in subject.gates if each.title in limit.failing), subject.gates[0])
-    return _data_uri(limit_plot(limit, subject.site.factors[limit.factor], gate), "svg+xml")
+    return data_uri(limit_plot(limit, subject.site.factors[limit.factor], gate), "svg+xml")
 
 
 def _pictures(key: str, folder: RunFolder) -> dict[str, str]:
@@ -60,4 +60,4 @@ def _pictures(key: str, folder: RunFolder) -> dict[str, str]:
         return {}
     view = record.example.view
     files = {"image": (f"{view}.jpg", "jpeg"), "truth": (f"{view}.png", "png"), "prediction": (f"{key}.png", "png")}
-    return {name: _data_uri(found, kind) for name, (file, kind) in files.items() if (found := folder.picture(file))}
+    return {name: data_uri(found, kind) for name, (file, kind) in files.items() if (found := folder.picture(file))}

@@ -9,6 +9,7 @@ from simeval import catalog
 from simeval.errors import InputError, Origin, suggest
 from simeval.footage.footage import Footage
 from simeval.gates import Gate
+from simeval.metrics.scores import BALL
 from simeval.models.model import Model
 from simeval.names import listed, repeated
 from simeval.search.factor import Factor
@@ -17,6 +18,7 @@ from simeval.search.presets import PRESETS, default_names, preset
 from simeval.search.site import Site, Table
 from simeval.search.steps import Point
 from simeval.settings import read_toml, validate
+from simeval.suites.scenario import Scenario
 from simeval.suites.suite import Overrides, Suite, load_suite
 from simeval.suites.tables import SuiteTable
 
@@ -49,11 +51,12 @@ def plan_search(name_or_path: str | Path, overrides: Overrides, chosen: Sequence
     suite, origin = load_suite(name_or_path, overrides), Origin(catalog.locate("suite", name_or_path, Origin()))
     assert origin.file
     table = validate(SuiteTable, read_toml(origin.file), origin)
+    notes: list[str] = []
     if not suite.gates:
-        raise origin.error('has no gate to break; add one, such as [[gate]] with metric = "miou" and at_least = 0.5')
+        suite = replace(suite, gates=tuple(map(_default_gate, suite.scenarios)))
+        notes.append(f"The suite has no gate, so these stand in: {'; '.join(gate.title for gate in suite.gates)}.")
     wishes = _wishes(table, chosen, origin, [scenario.name for scenario in suite.scenarios])
     subjects: list[Subject] = []
-    notes: list[str] = []
     refusals: dict[str, list[str]] = {}
     for scenario, own in zip(suite.scenarios, table.scenario, strict=True):
         if isinstance(scenario.source, Footage):
@@ -83,6 +86,13 @@ def plan_search(name_or_path: str | Path, overrides: Overrides, chosen: Sequence
             notes.append(f'The gate "{gate.title}" is not searched: it judges no first domain.')
     models = absolute(listed(overrides.models or table.models), "models", Origin() if overrides.models else origin)
     return Plan(suite, {model.name: entry for model, entry in zip(suite.models, models, strict=True)}, subjects, notes)
+
+
+def _default_gate(scenario: Scenario) -> Gate:
+    metric, bound = (
+        ("success_rate", 0.8) if scenario.driven else ("ball_iou" if BALL in scenario.classes else "miou", 0.5)
+    )
+    return Gate.model_validate({"metric": metric, "at_least": bound, "scenario": scenario.name})
 
 
 def _has(subjects: Sequence[Subject], model: Model) -> bool:

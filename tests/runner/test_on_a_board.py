@@ -35,3 +35,15 @@ def test_a_lost_board_keeps_finished_episodes_and_the_run_resumes(board, stripes
     assert all(board.address in fault.message for fault in cut.faults)
     own.write_text(settings)
     assert (score().exit_code, score().results[0].frames) == (0, 20)
+
+
+def test_records_from_a_board_are_reused_only_while_it_is_as_it_was(board, stripes, make_model, tmp_path):
+    def score():
+        device = {"address": board.address, "python": board.python}
+        return simeval.score(stripes, make_model(), devices=device, workers=1, out=tmp_path / "run").results
+
+    first = score()
+    assert score() == first
+    [trace] = (path for path in (tmp_path / "run" / "records").iterdir() if "power mode" in path.read_text())
+    trace.write_text(trace.read_text().replace('"power mode":"', '"power mode":"another '))
+    assert score()[0].latency.details == first[0].latency.details

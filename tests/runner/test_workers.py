@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import pytest
 
+import simeval
 from simeval.models.model import Model
 from simeval.progress import plain_console
 from simeval.records.record import Record
@@ -67,3 +68,26 @@ def test_no_worker_outlives_a_runner_that_is_stopped(stop):
         runner.wait(10)
         assert runner.stdout.read() == b""  # the pipe closes when the last process that holds it has ended
     assert time.monotonic() - started < 10
+
+
+def test_a_model_that_hangs_is_stopped_and_then_given_up(stripes, tmp_path):
+    suite, tries = (
+        suite_of_data({"data": str(stripes), "devices": "host,timeout_s=0.1"}, ["oracle", "blind"]),
+        tmp_path / "tries",
+    )
+
+    class Stuck(Model):
+        def predict(self, image, labels):
+            with tries.open("a") as file:
+                file.write("x")
+            time.sleep(600)
+
+    suite, folder = (
+        replace(suite, models=(suite.models[0], Stuck(**vars(suite.models[1])))),
+        RunFolder(tmp_path / "run"),
+    )
+    with Workers(1) as workers:
+        execute(suite, line_up(suite), folder, workers, plain_console(quiet=True))
+    run = simeval.report(folder.path)
+    assert [each.episodes for each in run.results] == [3, 0]
+    assert ("timeout_s" in run.faults[0].message, len(tries.read_text())) == (True, 4)

@@ -63,7 +63,6 @@ def test_a_tasks_speed_is_its_robots_and_scales_its_time_limit(plan):
 @pytest.mark.parametrize(
     ("text", "options", "said"),
     [
-        ("", (), "has no gate to break"),
         (GATE.replace("miou", "success_rate"), (), "has nothing to search"),
         (GATE, ("--factor", "visibilty"), "did you mean 'visibility'"),
         (GATE, ("--factor", "lamps"), "cannot be turned in 'orchard': lamp_lux has no effect"),
@@ -118,3 +117,9 @@ def test_paths_become_absolute_and_names_stay_names(tmp_path):
             {"base": f"{tmp_path}/rover.toml", "trace": [{"model": "ours"}]},
         ],
     }
+
+
+def test_a_suite_with_no_gate_is_held_to_a_stated_one():
+    plan = plan_search("pitch-domain-shift", Overrides(["lut-ball"]), ["lamps"])
+    assert [gate.title for gate in plan.subjects[0].gates] == ["ball IoU at least 0.5 (pitch)"]
+    assert "has no gate" in plan.notes[0]
