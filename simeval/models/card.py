@@ -1,62 +1,25 @@
 """The keys of a `model.toml`."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from simeval.class_sets import CLASS_SETS
 from simeval.errors import suggest
-from simeval.names import ClassGroups, ClassName, ClassNames, Name
+from simeval.models.named_classes import spelt_out
+from simeval.models.tables import Experience, Input, Output, Side, Track
+from simeval.names import ClassGroups, ClassNames, Name
 from simeval.settings import Settings
 
+__all__ = ["CODE_FILE", "Experience", "ModelCard", "Side"]
 
-def _unit_scale(value: float) -> float:
-    if abs(value) > 2:
-        raise ValueError("pixels are scaled to 0..1 first, so divide it by 255")
-    return value
-
-
-Side = Annotated[int, Field(strict=True, ge=1, le=8192)]
-Mean = Annotated[float, AfterValidator(_unit_scale)]
-Std = Annotated[float, Field(gt=0), AfterValidator(_unit_scale)]
-
-
-class Input(Settings):
-    size: tuple[Side, Side] | None = None
-    channels: Literal["rgb", "bgr"] = "rgb"
-    mean: tuple[Mean, Mean, Mean] = (0.0, 0.0, 0.0)
-    std: tuple[Std, Std, Std] = (1.0, 1.0, 1.0)
-    resize: Literal["linear", "area", "cubic", "nearest"] = "linear"
-
-
-class Output(Settings):
-    name: str | None = None
-    threshold: float | None = None
-    thresholds: dict[ClassName, float] = Field(default_factory=dict)
-
-
-class Track(Settings):
-    crop_px: int = Field(160, ge=32, le=8192)
-    shrink_above_px: float = Field(40, gt=0)
-
-
-class Experience(Settings):
-    """A world under some domains, with its first and last seed; or a data set, by the name that results give it."""
-
-    world: str | None = None
-    domains: tuple[str, ...] = ("clear",)
-    seeds: tuple[int, int] | None = None
-    data: str | None = None
-
-    @model_validator(mode="after")
-    def _names_one_thing(self) -> Self:
-        if (self.world is None) == (self.data is None):
-            raise ValueError('give either world = "NAME" or data = "NAME"')
-        return self
-
-
+CODE_FILE = re.compile(r"(.+\.py):(\w+)|(.+\.pt2)", re.IGNORECASE)
+_OF_A_NETWORK = {"covers", "maps", "input", "output", "track", "trained_on"}
 # For each kind of model: the keys that it needs, and those that it may also have.
 _KEYS = {
-    "onnx": ({"file", "classes"}, {"covers", "maps", "input", "output", "track", "trained_on"}),
+    "onnx": ({"file", "classes"}, _OF_A_NETWORK),
+    "python": ({"file", "classes"}, {*_OF_A_NETWORK, "depends_on"}),
     "lookup": ({"file", "classes"}, {"covers", "maps", "track", "trained_on"}),
     "oracle": (set(), set()),
     "constant": (set(), set()),
@@ -66,8 +29,9 @@ _KEYS = {
 class ModelCard(Settings):
     name: Name | None = None
     description: str = ""
-    kind: Literal["onnx", "lookup", "oracle", "constant"] = "onnx"
+    kind: Literal["onnx", "python", "lookup", "oracle", "constant"] = "onnx"
     file: str = ""
+    depends_on: tuple[str, ...] | None = None
     classes: ClassNames = ()
     covers: ClassGroups = Field(default_factory=dict)
     maps: ClassGroups = Field(default_factory=dict)
@@ -75,6 +39,23 @@ class ModelCard(Settings):
     output: Output = Field(default_factory=Output)
     track: Track | None = None
     trained_on: tuple[Experience, ...] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_what_follows(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        is_code = CODE_FILE.fullmatch(str(table.get("file")))
+        return spelt_out({"kind": "python"} | table if is_code else table)
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _is_a_list(cls, classes: Any) -> Any:
+        if isinstance(classes, str):
+            raise ValueError(f"give a list in square brackets, or a class set: {suggest(classes, CLASS_SETS)}")
+        if isinstance(classes, set | frozenset | dict):
+            raise ValueError("give a list, in the order of the output's channels")
+        return classes
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
@@ -87,12 +68,10 @@ class ModelCard(Settings):
             raise ValueError('name at least two classes, such as ["background", "ball"]')
         if self.output.threshold is not None and len(self.classes) != 2:
             raise ValueError("with output.threshold, name two classes: the one below it and the one above")
-        if self.output.thresholds and (
-            self.output.threshold is not None or set(self.classes) <= {*self.output.thresholds}
-        ):
-            raise ValueError(
-                "with output.thresholds, give no output.threshold, and leave at least one class without one"
-            )
+        if self.output.thresholds and set(self.classes) <= {*self.output.thresholds}:
+            raise ValueError("with output.thresholds, leave at least one class without one")
+        if self.output.ignore in range(len(self.classes)):
+            raise ValueError('output.ignore is the id of a class; remove it, and call that class "void"')
         if self.track and (self.input.size or not {"ball", "background"} <= set(self.mapped_classes)):
             raise ValueError("with [track], name the classes ball and background, and give no input.size")
         return self
@@ -112,14 +91,14 @@ class ModelCard(Settings):
 
     def has_seen(self, subject: str, domain: str) -> bool | None:
         """Whether it trained on this data set, or on this world under this domain. None where it does not say."""
-        if self.trained_on is None:
-            return None
-        return any(
-            subject == each.data or (subject == each.world and domain in each.domains) for each in self.trained_on
-        )
+        listed = self.trained_on or ()
+        if any(subject == each.data or (subject == each.world and domain in each.domains) for each in listed):
+            return True
+        is_silent = self.trained_on is None or (listed and all(each.thresholds_only for each in listed))
+        return None if is_silent else False
 
     @property
     def mapped_classes(self) -> tuple[str, ...]:
-        """What each output channel is called after `[maps]`."""
+        """What each index in its masks is called after `[maps]`. The id `output.ignore` comes last, as void."""
         targets = {member: target for target, members in self.maps.items() for member in members}
-        return tuple(targets.get(name, name) for name in self.classes)
+        return (*(targets.get(name, name) for name in self.classes), *["void"] * (self.output.ignore is not None))

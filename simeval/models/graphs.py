@@ -64,8 +64,7 @@ def prepare(source: Path, setup: Setup, size: tuple[int, int] | None, tensorrt_m
         form = input_format(source, setup)
         size = form.size or size
         assert size
-        width, height = size
-        shape = (1, height, width, 3) if form.channels_last else (1, 3, height, width)
+        shape = form.shape(size)
     typed = setup.runtime == "onnxruntime-cuda" or (tensorrt_major or 0) >= 11
     half = setup.precision == "fp16" and typed
     for_opencv = setup.runtime == "opencv"

@@ -10,33 +10,32 @@ from typing import Any
 import cv2
 import numpy as np
 
-from simeval import catalog, runtimes
+from simeval import runtimes
 from simeval.board.link import BoardError
 from simeval.board.remote import RemoteModel
-from simeval.errors import Origin
+from simeval.errors import InputError, Origin
 from simeval.models import graphs
 from simeval.models.card import ModelCard
+from simeval.models.card_file import card_of, name_of, read_card, weights_of
+from simeval.models.code import SNAPSHOT, code_digest, snapshot
 from simeval.models.execution import RUNTIMES, Execution, check_execution
+from simeval.models.opening import open_model, setup_of
 from simeval.models.precision import quantised, rounded_to_half
 from simeval.runtimes import loading
-from simeval.runtimes.engine import Weights
 from simeval.runtimes.imaging import use_threads
-from simeval.runtimes.loading import Setup, open_pipeline
 from simeval.runtimes.machine import describe_machine
-from simeval.runtimes.pipeline import ModelError, Pipeline, SizedPipeline, segment
-from simeval.runtimes.postprocess import OutputFormat
-from simeval.runtimes.preprocess import InputFormat
-from simeval.runtimes.tensorrt_engine import tensorrt_major
+from simeval.runtimes.network import NetworkPipeline
+from simeval.runtimes.pipeline import ModelError, Pipeline, segment
 from simeval.runtimes.timing import time_stages
 from simeval.runtimes.tracking import BallTracker
 from simeval.seeding import digest, file_digest
-from simeval.settings import read_toml, validate
 
 __all__ = [
     "RUNTIMES",
     "BoardError",
     "Execution",
     "Model",
+    "ModelEntry",
     "ModelError",
     "Seen",
     "Timings",
@@ -44,9 +43,10 @@ __all__ = [
     "check_execution",
     "close_boards",
     "load_model",
+    "model_of",
 ]
 
-_ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
+ModelEntry = str | Path | dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -88,17 +88,23 @@ class Model:
 
     @property
     def is_onnx(self) -> bool:
-        """Whether `weights` is an ONNX graph, and not a lookup table or a TensorRT engine."""
-        return self.weights is not None and _setup(self.card, self.execution).kind == "onnx"
+        """Whether `weights` is an ONNX graph, and not a lookup table, a TensorRT engine or Python."""
+        return self.weights is not None and setup_of(self.card, self.execution).kind == "onnx"
 
     def on(self, execution: Execution) -> "Model":
         """The same model, run that way. Nothing is loaded and no connection is made."""
         plain, address = self._plain or self, execution.address
         is_table = self.card.kind == "lookup"
         if not self.weights or (not address and (is_table or replace(execution, python="", timeout_s=0) == _PLAIN)):
-            return plain
+            return replace(plain, execution=replace(plain.execution, timeout_s=execution.timeout_s))
         check_execution(execution, Origin())
-        runtime = plain.runtime if is_table else f"{execution.runtime}, {execution.precision}"
+        is_code = self.card.kind == "python"
+        if is_code and (address or execution.runtime != _PLAIN.runtime):
+            raise InputError(
+                f"{self.name} is Python, which runs only on this computer, by itself, and not on "
+                f"{address or execution.runtime}; give the device host, or export the model as ONNX"
+            )
+        runtime = plain.runtime if is_table or is_code else f"{execution.runtime}, {execution.precision}"
         where = (address, execution.python) if address else _installed_version(execution.runtime)
         fingerprint = digest(plain.fingerprint, runtime, execution.threads, where, graphs.tools_digest())
         runtime += f", on {address}" if address else ""
@@ -130,13 +136,19 @@ class Model:
         """Loaded once a process. Reference models have none, nor has a model on a board."""
         assert self.weights and not self.execution.address
         if self.fingerprint not in _LOADED:
-            _LOADED[self.fingerprint] = _open(self.weights, _setup(self.card, self.execution))
+            _LOADED[self.fingerprint] = open_model(self.weights, self.card, self.execution)
         return _LOADED[self.fingerprint]
+
+    def network(self, card: ModelCard | None = None) -> NetworkPipeline:
+        """A network's pipeline under the default execution: its own, or one that feeds and reads it as `card` says."""
+        own, setup = (self._plain or self).pipeline(), setup_of(card or self.card, _PLAIN)
+        assert isinstance(own, NetworkPipeline)
+        return NetworkPipeline(own.engine, setup.input, setup.output)
 
     def tracker(self) -> BallTracker | None:
         """A new one for each run of frames on this computer, if the model has a `[track]` table."""
         track = _track(self.card)
-        step_px = _setup(self.card, self.execution).crop_step_px
+        step_px = setup_of(self.card, self.execution).crop_step_px
         return BallTracker(self.pipeline(), step_px=step_px, **track) if track else None
 
     def predict(self, image: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -189,35 +201,36 @@ _LOADED: dict[str, Pipeline] = {}
 _CONNECTED: dict[tuple[str, Execution], RemoteModel] = {}
 
 
-def load_model(name_or_path: str | Path, origin: Origin) -> Model:
-    """Find a model, and check its `model.toml` against its weights."""
-    if str(name_or_path).lower().endswith((".onnx", *_ENGINE_SUFFIXES)):
-        kind = "ONNX file" if str(name_or_path).lower().endswith(".onnx") else "TensorRT engine"
-        raise origin.error(
-            f"is {str(name_or_path)!r}, a bare {kind}; give a model.toml beside it that holds "
-            f'file = "{Path(name_or_path).name}", classes = [...] and an [input] table (size, channels, mean, std)'
-        )
-    path = catalog.locate("model", name_or_path, origin)
-    card = validate(ModelCard, read_toml(path), Origin(path))
-    name = card.name or (path.absolute().parent.name if path.stem == "model" else path.stem)
+def load_model(entry: ModelEntry, origin: Origin, allow_code: bool = False) -> Model:
+    """Find a model, and check its `model.toml` against its weights. Python in a file is run only with `allow_code`.
+
+    A dict holds the keys of a `model.toml`, or in place of `file`, a function or a PyTorch module as `object`.
+    """
+    if isinstance(entry, str | Path):
+        card, path = read_card(entry, origin)
+        return model_of(card, name_of(card, path), Origin(path), allow_code)
+    if not isinstance(entry, dict):
+        raise origin.error(f'is {entry!r:.60}; give a name, a path, or {{"object": model, "classes": [...]}}')
+    if "object" not in entry:
+        card = card_of(entry, origin)
+        return model_of(card, card.name or Path(card.file or card.kind).stem, origin, allow_code)
+    if extra := sorted(entry.keys() & {"file", "kind", "depends_on"}):
+        raise origin.error(f"has an object, so remove {' and '.join(extra)}")
+    given, keys = entry["object"], {key: value for key, value in entry.items() if key != "object"}
+    card = card_of(keys | {"kind": "python", "file": SNAPSHOT}, origin)
+    name = card.name or getattr(given, "__name__", type(given).__name__).strip("<>")
+    return _checked(name, card, snapshot(given, card, origin.at("object")), origin, "object")
+
+
+def model_of(card: ModelCard, name: str, origin: Origin, allow_code: bool) -> Model:
+    """`origin` is the card's."""
     if not card.file:
         return Model(name, card, None, "reference", digest(card.kind))
-
-    where = Origin(path, "file")
-    weights = catalog.user_path(card.file, where).absolute()
-    if not weights.is_file():
-        raise where.error(f"is {card.file!r}, but there is no file {weights}; check the path")
-    setup = _setup(card, Execution())
-    try:  # only the GPU that built an engine can check it
-        runtime = "TensorRT engine" if setup.kind == "engine" else _open(weights, setup).details["runtime"]
-    except ModelError as error:
-        raise where.error(f"is {card.file!r}, but {error}") from None
-    is_graph = weights.suffix.lower() == ".onnx"
-    files = graphs.weight_files(weights) if is_graph else [weights]
-    input_size = graphs.input_format(weights, setup).size if is_graph else card.input.size
-    settings = card.model_dump(include={"kind", "input", "output", "track"})
-    fingerprint = digest(file_digest(*files), settings, card.classes, card.maps, runtime, _pipeline_code())
-    return Model(name, card, weights, runtime, fingerprint, input_size)
+    if card.kind == "python" and not allow_code:
+        raise origin.at("file").error(
+            f"is {card.file!r}, and loading it would run Python code; if you trust it, pass --allow-code"
+        )
+    return _checked(name, card, weights_of(card, origin), origin, "file")
 
 
 def close_boards() -> None:
@@ -226,12 +239,21 @@ def close_boards() -> None:
         _CONNECTED.popitem()[1].close()
 
 
-def _setup(card: ModelCard, execution: Execution) -> Setup:
-    kind = "engine" if card.kind == "onnx" and card.file.lower().endswith(_ENGINE_SUFFIXES) else card.kind
-    thresholds = tuple((card.classes.index(name), value) for name, value in card.output.thresholds.items())
-    output = OutputFormat(len(card.classes), card.output.name, card.output.threshold, thresholds)
-    form = InputFormat(**card.input.model_dump())
-    return Setup(kind, form, output, execution.runtime, execution.precision, execution.threads)
+def _checked(name: str, card: ModelCard, weights: Path, origin: Origin, key: str) -> Model:
+    try:  # only the GPU that built an engine can check it
+        opened = None if setup_of(card, _PLAIN).kind == "engine" else open_model(weights, card, _PLAIN)
+    except ModelError as error:
+        found = f"is {card.file!r}, but" if key == "file" else "cannot be used:"
+        raise origin.at(key).error(f"{found} {error}") from None
+    if card.kind == "python":
+        contents = code_digest(weights, card, origin)
+    else:
+        contents = file_digest(*graphs.weight_files(weights) if weights.suffix.lower() == ".onnx" else [weights])
+    runtime = opened.details["runtime"] if opened else "TensorRT engine"
+    input_size = opened.input.size if isinstance(opened, NetworkPipeline) else card.input.size
+    settings = card.model_dump(include={"kind", "input", "output", "track"})
+    fingerprint = digest(contents, settings, card.classes, card.maps, runtime, _pipeline_code())
+    return Model(name, card, weights, runtime, fingerprint, input_size)
 
 
 def _track(card: ModelCard) -> dict[str, Any] | None:
@@ -240,21 +262,12 @@ def _track(card: ModelCard) -> dict[str, Any] | None:
     return {name: card.mapped_classes.index(name) for name in ("ball", "background")} | card.track.model_dump()
 
 
-def _open(weights: Path, setup: Setup) -> Pipeline:
-    if setup.kind != "onnx" or setup.runtime == "onnxruntime":
-        return open_pipeline(setup, Weights(str(weights)))
-    major = tensorrt_major() if setup.runtime == "tensorrt" else None
-    if not setup.fixed_shapes or graphs.input_format(weights, setup).size:
-        return open_pipeline(setup, graphs.prepare(weights, setup, None, major))
-    return SizedPipeline(lambda size: open_pipeline(setup, graphs.prepare(weights, setup, size, major)))
-
-
 def _remote(model: Model) -> RemoteModel:
     """One a process and model."""
     key, execution = (model.fingerprint, model.execution), model.execution
     if key not in _CONNECTED:
         assert execution.address and model.weights
-        setup, prepare = _setup(model.card, execution), partial(graphs.prepare, model.weights)
+        setup, prepare = setup_of(model.card, execution), partial(graphs.prepare, model.weights)
         _CONNECTED[key] = RemoteModel(execution.address, execution.python, execution.timeout_s, setup, prepare)
     return _CONNECTED[key]
 
@@ -269,4 +282,5 @@ def _installed_version(runtime: str) -> str:
 
 @cache
 def _pipeline_code() -> str:
-    return digest(file_digest(*sorted(Path(runtimes.__file__).parent.glob("*.py"))), cv2.__version__)
+    own = [Path(__file__).with_name(name) for name in ("opening.py", "code.py", "pytorch.py")]
+    return digest(file_digest(*sorted(Path(runtimes.__file__).parent.glob("*.py")), *own), cv2.__version__)

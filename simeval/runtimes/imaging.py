@@ -41,6 +41,13 @@ def split(image: np.ndarray) -> list[np.ndarray]:
     return list(cv2.split(image) if cv2 else image.transpose(2, 0, 1))
 
 
+def grey(image: np.ndarray) -> np.ndarray:
+    """HxW uint8 luma, by the weights of ITU-R BT.601, from HxWx3 RGB uint8."""
+    if cv2:
+        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return ((image @ np.array([9798, 19235, 3735]) + 2**14) >> 15).astype(np.uint8)
+
+
 def merge(planes: np.ndarray) -> np.ndarray:
     return cv2.merge(list(planes)) if cv2 else np.ascontiguousarray(planes.transpose(1, 2, 0))
 

@@ -8,32 +8,83 @@ import numpy as np
 
 from .imaging import resize
 from .pipeline import ModelError
+from .preprocess import InputFormat
+
+ONE_CHANNEL = (
+    "for one class's score, name two classes and give output.threshold (0.5 for a probability, 0 for a logit); "
+    'for class ids, give output.values = "ids"'
+)
+_ROUNDING = 0.01  # how far past 0 or 1 a probability may lie, after FP16 or a cubic resize
+_AS_IT_IS = InputFormat()
 
 
 @dataclass(frozen=True)
 class OutputFormat:
     """`name` picks one of several outputs. With a `threshold`, the output is one channel: the second class's score.
 
-    `thresholds` pairs a class's index with the score above which it wins a pixel, whatever the other classes score.
+    `thresholds` pairs a class's index with the probability above which it wins a pixel, whatever the others have.
+    `values` is logits, probabilities or ids, where that is known. The id `ignore` becomes the last class.
     """
 
     class_count: int
     name: str | None = None
     threshold: float | None = None
     thresholds: tuple[tuple[int, float], ...] = ()
+    values: str | None = None
+    ignore: int | None = None
+    channels_last: bool | None = None
+
+    @property
+    def channel_count(self) -> int:
+        return 1 if self.threshold is not None or self.values == "ids" else self.class_count
 
 
-def mask_from_output(output: np.ndarray, form: OutputFormat, size: tuple[int, int]) -> np.ndarray:
-    """HxW uint8 at `size` (width, height), from scores or class ids at any resolution, channels first or last."""
-    if output.dtype.kind in "iub":
-        return _resize_ids(_planes(output, 1)[0], form.class_count, size)
-    planes = _planes(output, form.class_count if form.threshold is None else 1)
-    planes = np.ascontiguousarray(planes, dtype=np.float32)
-    if not np.isfinite(planes).all():
-        raise ModelError("its output holds NaN or infinity")
+def mask_from_output(
+    output: np.ndarray, form: OutputFormat, size: tuple[int, int], fed: InputFormat = _AS_IT_IS
+) -> np.ndarray:
+    """HxW uint8 at `size` (width, height), from scores or class ids at any resolution, channels first or last.
+
+    `fed` is how the image was given to the network.
+    """
+    if holds_ids(output, form):
+        ids = _checked_ids(_planes(output, 1, form, size, fed)[0], form)
+        return resize(_unboxed(ids, size, fed, "nearest-exact"), size, "nearest-exact")
+    planes = scores_from_output(output, form, size, fed, as_probabilities=bool(form.thresholds))
     if form.threshold is not None:
         return (resize(planes[0], size) > form.threshold).view(np.uint8)
     return _by_thresholds(planes, dict(form.thresholds), size) if form.thresholds else resize_and_argmax(planes, size)
+
+
+def holds_ids(output: np.ndarray, form: OutputFormat) -> bool:
+    """Whole numbers in one channel are ids, unless the format treats them as a score."""
+    if form.values or form.threshold is not None:
+        return form.values == "ids"
+    is_ids = output.dtype.kind in "iub" and output.squeeze().ndim <= 2
+    if is_ids and form.thresholds:
+        raise ModelError("its output is class ids, which have no scores; remove output.thresholds")
+    return is_ids
+
+
+def scores_from_output(
+    output: np.ndarray, form: OutputFormat, size: tuple[int, int], fed: InputFormat, as_probabilities: bool
+) -> np.ndarray:
+    """CxHxW float32 scores of the image alone, without a letterbox's bars. They are not yet at its `size`."""
+    planes = np.ascontiguousarray(_planes(output, form.channel_count, form, size, fed), dtype=np.float32)
+    if not np.isfinite(planes).all():
+        raise ModelError("its output holds NaN or infinity")
+    if as_probabilities and form.values == "logits":
+        planes = np.exp(planes - planes.max(axis=0))
+        planes /= planes.sum(axis=0)
+    elif as_probabilities and not are_probabilities(planes):
+        raise ModelError(
+            f"its scores run from {planes.min():.3g} to {planes.max():.3g}, but output.thresholds are probabilities; "
+            'give output.values = "logits"'
+        )
+    return np.stack([_unboxed(plane, size, fed, "linear") for plane in planes]) if fed.window(size) else planes
+
+
+def are_probabilities(scores: np.ndarray) -> bool:
+    return bool(scores.min() >= -_ROUNDING and scores.max() <= 1 + _ROUNDING)
 
 
 def _by_thresholds(planes: np.ndarray, thresholds: dict[int, float], size: tuple[int, int]) -> np.ndarray:
@@ -65,18 +116,43 @@ def resize_and_argmax(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return mask
 
 
-def _resize_ids(ids: np.ndarray, class_count: int, size: tuple[int, int]) -> np.ndarray:
-    if ids.min() < 0 or ids.max() >= class_count:
-        raise ModelError(f"its output holds ids from {ids.min()} to {ids.max()}, but it has {class_count} classes")
-    return resize(ids.astype(np.uint8), size, "nearest-exact")
+def _unboxed(plane: np.ndarray, size: tuple[int, int], fed: InputFormat, method: str) -> np.ndarray:
+    """The bars are cut off at the input's resolution, where their edges lie between pixels."""
+    window = fed.window(size)
+    return resize(plane, fed.size, method)[window] if window and fed.size else plane
 
 
-def _planes(output: np.ndarray, count: int) -> np.ndarray:
+def _checked_ids(ids: np.ndarray, form: OutputFormat) -> np.ndarray:
+    if ids.dtype.kind == "f" and (ids != np.rint(ids)).any():
+        raise ModelError('its output holds fractions, which are not class ids; remove output.values = "ids"')
+    count = form.class_count - (form.ignore is not None)
+    named = ids if form.ignore is None else np.where(ids == form.ignore, 0, ids)
+    if named.min() < 0 or named.max() >= count:
+        raise ModelError(
+            f"its output holds ids from {float(named.min()):g} to {float(named.max()):g}, but it has {count} classes; "
+            "list them all from id 0, or give an id that means no class as output.ignore"
+        )
+    return (ids if form.ignore is None else np.where(ids == form.ignore, count, ids)).astype(np.uint8)
+
+
+def _planes(output: np.ndarray, count: int, form: OutputFormat, size: tuple[int, int], fed: InputFormat) -> np.ndarray:
     """The output as `count`xHxW."""
     planes = output[0] if output.ndim == 4 and len(output) == 1 else output
-    planes = planes[np.newaxis] if planes.ndim == 2 and count == 1 else planes
-    if planes.ndim == 3 and planes.size and planes.shape[0] == count:
-        return planes
-    if planes.ndim == 3 and planes.size and planes.shape[2] == count:
-        return planes.transpose(2, 0, 1)
-    raise ModelError(f"its output has the shape {list(output.shape)}, not [1, {count}, height, width]")
+    if planes.ndim == 2 and planes.size and count == 1:
+        return planes[np.newaxis]
+    layouts = {False: planes, True: planes.transpose(2, 0, 1)} if planes.ndim == 3 and planes.size else {}
+    fitting = [last for last, each in layouts.items() if len(each) == count and form.channels_last in (None, last)]
+    if not fitting:
+        is_one = count > 1 and output.squeeze().ndim == 2
+        fix = ONE_CHANNEL if is_one else "check classes and [output]"
+        raise ModelError(f"its output has the shape {list(output.shape)}, not [1, {count}, height, width]; {fix}")
+    width, height = fed.size or size
+
+    def misfit(last: bool) -> tuple[float, bool]:
+        """Where the classes could come first or last, the input's proportions decide, and then its own layout."""
+        _, rows, columns = layouts[last].shape
+        return max(rows * width / (columns * height), columns * height / (rows * width)), last != bool(
+            fed.channels_last
+        )
+
+    return layouts[min(fitting, key=misfit)]

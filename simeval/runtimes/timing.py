@@ -53,9 +53,14 @@ class Stopwatch:
         self._mark = now
 
 
+def blotches(size: tuple[int, int]) -> np.ndarray:
+    """An RGB uint8 image of `size` (width, height) that is always the same."""
+    return resize(np.random.default_rng(0).integers(0, 256, (48, 64, 3), dtype=np.uint8), size)
+
+
 def warm_up(pipeline: Pipeline, size: tuple[int, int]) -> np.ndarray:
-    """Runs it a few times on coloured blotches of `size` (width, height), and gives that image."""
-    image = resize(np.random.default_rng(0).integers(0, 256, (48, 64, 3), dtype=np.uint8), size)
+    """Runs it a few times on an image of `size` (width, height), and gives that image."""
+    image = blotches(size)
     for _ in range(WARM_UP_RUNS):
         segment(pipeline, image)
     return image

@@ -9,11 +9,11 @@ import torch
 from simeval.errors import Origin
 from simeval.metrics.balls import ball_scores, sighting
 from simeval.metrics.counts import confusion
+from simeval.metrics.curves import Curve, curves_of
 from simeval.metrics.matching import Matching
 from simeval.metrics.scores import BALL, scores_from
 from simeval.models.model import Model
 from simeval.runtimes.pipeline import segment
-from simeval.training.curves import Curve, curves_of
 from simeval.training.frame_cache import CachedFrame
 from simeval.training.networks import Net
 from simeval.training.summary import Agreement, HeldOut

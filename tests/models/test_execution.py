@@ -14,7 +14,8 @@ from simeval import InputError
 from simeval.board.address import parse_address, ssh_command
 from simeval.errors import Origin
 from simeval.models import graphs
-from simeval.models.model import Execution, ModelError, _setup, check_execution, load_model
+from simeval.models.model import Execution, ModelError, check_execution, load_model
+from simeval.models.opening import setup_of
 from simeval.runtimes.loading import open_pipeline
 from simeval.runtimes.onnxruntime_engine import OnnxRuntimeEngine, import_onnxruntime
 
@@ -60,14 +61,14 @@ def test_weights_in_a_file_of_their_own_are_taken_into_the_prepared_graph(make_m
     nodes, weights = [make_node("Mul", ["image", "gain"], ["scores"])], {"gain": np.float32([-1])}
     path = make_model(nodes=nodes, weights=weights) / "net.onnx"
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights.bin", size_threshold=0)
-    prepared = graphs.prepare(path, _setup(load_model(path.parent, Origin()).card, Execution()), (2, 2), None)
+    prepared = graphs.prepare(path, setup_of(load_model(path.parent, Origin()).card, Execution()), (2, 2), None)
     path.with_name("weights.bin").unlink()
     assert (OnnxRuntimeEngine(prepared.path).run(np.ones((1, 3, 2, 2), np.float32), "scores") == -1).all()
 
 
 def test_opencv_is_not_trusted_where_it_computes_something_else(make_model):
     model = load_model(make_model(), Origin())
-    setup = _setup(model.card, Execution("opencv"))
+    setup = setup_of(model.card, Execution("opencv"))
     weights = graphs.prepare(model.weights, setup, (32, 24), None)
     other = make_model("other", nodes=[make_node("Tanh", ["image"], ["scores"])]) / "net.onnx"
     with pytest.raises(ModelError, match="of its scores are not ONNX Runtime's"):

@@ -81,7 +81,7 @@ def test_maps_rename_output_channels_and_case_does_not_matter(make_model):
         ({"toml": "covers.gras = ['tree']"}, "did you mean 'grass'"),
         ({"toml": "maps.road = ['dirt']"}, r"\[maps\] names 'dirt'"),
         ({"toml": "kind = 'oracle'"}, "remove classes and file"),
-        ({"shape": (1, 1, 8, 8)}, "its input has the shape"),
+        ({"shape": (1, 4, 8, 8)}, "its input has the shape"),
     ],
 )
 def test_a_wrong_model_file_is_refused_with_its_name_and_the_fix(make_model, changes, complaint):

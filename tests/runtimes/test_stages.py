@@ -39,7 +39,7 @@ def test_one_preprocessor_takes_images_of_different_sizes():
 def test_the_mask_is_the_argmax_of_the_resized_scores_ties_included(class_count, output_size, size):
     scores = np.random.default_rng(0).integers(0, 3, (1, class_count, *output_size)).astype(np.float32)
     expected = np.argmax([cv2.resize(plane, size) for plane in scores[0]], axis=0)
-    assert np.array_equal(mask_from_output(scores, OutputFormat(class_count), size), expected)
+    assert np.array_equal(mask_from_output(scores, OutputFormat(class_count, channels_last=False), size), expected)
 
 
 def test_class_ids_are_never_interpolated():

@@ -4,10 +4,10 @@ import pytest
 from simeval import catalog
 from simeval.episode.sources import FIRST_TRAINING_SEED
 from simeval.errors import InputError
+from simeval.metrics.curves import curves_of
 from simeval.progress import plain_console
 from simeval.runner.workers import Workers
 from simeval.training.batches import Batches
-from simeval.training.curves import curves_of
 from simeval.training.footage import SPLITS, plan_footage
 from simeval.training.frame_cache import cached_frames, fill_cache
 from simeval.training.rare_classes import RareClasses

@@ -79,12 +79,12 @@ def _image(
     declared: onnx.TypeProto.Tensor, size: tuple[int, int] | None, image_size: tuple[int, int]
 ) -> tuple[Tensor, tuple[int, int]]:
     sides = [max(side.dim_value, 0) for side in declared.shape.dim]  # 0 is a free side
-    if len(sides) != 4 or sides[0] > 1 or not declared.elem_type:
+    if len(sides) != 4 or not declared.elem_type:
         shown = [side or "any" for side in sides]
         raise ModelError(
             f"its input has the shape {shown}; export it as [1, 3, height, width] or [1, height, width, 3]"
         )
-    channels_last = sides[1] != 3 and sides[3] == 3
+    channels_last = sides[1] not in (1, 3) and sides[3] in (1, 3)
     channels, height, width = (sides[3], *sides[1:3]) if channels_last else sides[1:]
     size = size or (width or image_size[0], height or image_size[1])
     if (width or size[0], height or size[1]) != size:
@@ -92,7 +92,8 @@ def _image(
             f"it takes images {width or 'any'} wide and {height or 'any'} high, not {size[0]}x{size[1]}; "
             "export it at that size, or with free sides"
         )
-    shape = (1, size[1], size[0], channels) if channels_last else (1, channels or 3, size[1], size[0])
+    batch = sides[0] or 1
+    shape = (batch, size[1], size[0], channels) if channels_last else (batch, channels or 3, size[1], size[0])
     return Tensor(shape, declared.elem_type), size
 
 

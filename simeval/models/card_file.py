@@ -1,0 +1,65 @@
+"""Finding and reading a `model.toml`, and the files that it names. Nothing here loads or runs a model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from simeval import catalog
+from simeval.errors import InputError, Origin
+from simeval.models.card import CODE_FILE, ModelCard
+from simeval.settings import read_toml, validate
+
+UNKNOWN = "?"  # what a draft has for a value that the graph does not tell
+ENGINE_SUFFIXES = (".engine", ".plan", ".trt")
+_CHECKPOINT_SUFFIXES = (".pt", ".pth", ".ckpt", ".safetensors", ".pkl")
+_AS_CODE = 'build the module in a Python file, and give file = "FILE.py:NAME"; or export it as ONNX or .pt2'
+
+
+def locate_card(name_or_path: str | Path, origin: Origin) -> Path:
+    text = str(name_or_path)
+    if text.lower().endswith(".onnx"):
+        raise origin.error(f"is {text!r}, a bare ONNX file; give its model.toml, which `simeval check` drafts from it")
+    if text.lower().endswith((*ENGINE_SUFFIXES, *_CHECKPOINT_SUFFIXES, ".py")) or CODE_FILE.fullmatch(text):
+        kind = "TensorRT engine" if text.lower().endswith(ENGINE_SUFFIXES) else "file of weights or code"
+        raise origin.error(
+            f"is {text!r}, a bare {kind}; give a model.toml beside it that holds "
+            f'file = "{Path(text).name}", classes = [...] and an [input] table (size, channels, mean, std)'
+        )
+    return catalog.locate("model", name_or_path, origin)
+
+
+def read_card(name_or_path: str | Path, origin: Origin) -> tuple[ModelCard, Path]:
+    path = locate_card(name_or_path, origin)
+    return card_of(read_toml(path), Origin(path)), path
+
+
+def card_of(table: dict[str, Any], origin: Origin) -> ModelCard:
+    if blanks := [each.say(f'is still "{UNKNOWN}"; fill it in') for each in _blanks(table, origin)]:
+        raise InputError("\n".join(blanks))
+    return validate(ModelCard, table, origin)
+
+
+def name_of(card: ModelCard, path: Path) -> str:
+    return card.name or (path.resolve().parent.name if path.stem.lower() == "model" else path.stem)
+
+
+def weights_of(card: ModelCard, origin: Origin) -> Path:
+    where, code = origin.at("file"), CODE_FILE.fullmatch(card.file)
+    if card.file.lower().endswith(_CHECKPOINT_SUFFIXES):
+        raise where.error(f"is {card.file!r}, a checkpoint, which does not say how to run it; {_AS_CODE}")
+    if card.file.lower().endswith(".py") or (card.kind == "python" and not code):
+        raise where.error(f"is {card.file!r}; for Python, give FILE.py:NAME or a .pt2 file")
+    if code and card.kind != "python":
+        raise origin.at("kind").error(f"is {card.kind!r}, but the file is Python; remove it")
+    weights = catalog.user_path(code[1] or code[3] if code else card.file, where).absolute()
+    if not weights.is_file():
+        raise where.error(f"is {card.file!r}, but there is no file {weights}; check the path")
+    return weights
+
+
+def _blanks(table: dict[str, Any], origin: Origin) -> Iterator[Origin]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _blanks(value, origin.at(key))
+        elif UNKNOWN in (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)):
+            yield origin.at(key)

@@ -1,0 +1,49 @@
+"""From a model's card to the pipeline that runs it on this computer."""
+
+from pathlib import Path
+
+from simeval.models import graphs
+from simeval.models.card import ModelCard
+from simeval.models.card_file import ENGINE_SUFFIXES
+from simeval.models.code import CodeEngine
+from simeval.models.execution import Execution
+from simeval.runtimes.engine import Weights
+from simeval.runtimes.loading import Setup, open_pipeline
+from simeval.runtimes.network import NetworkPipeline
+from simeval.runtimes.pipeline import Pipeline, SizedPipeline
+from simeval.runtimes.postprocess import OutputFormat
+from simeval.runtimes.preprocess import InputFormat
+from simeval.runtimes.tensorrt_engine import tensorrt_major
+
+_IS_LAST = {None: None, "channels-first": False, "channels-last": True}
+
+
+def setup_of(card: ModelCard, execution: Execution) -> Setup:
+    kind = "engine" if card.kind == "onnx" and card.file.lower().endswith(ENGINE_SUFFIXES) else card.kind
+    form = InputFormat(
+        **card.input.model_dump(exclude={"range", "layout"}),
+        white=255 if card.input.range == "0..255" else 1,
+        channels_last=_IS_LAST[card.input.layout],
+    )
+    output = OutputFormat(
+        class_count=len(card.mapped_classes),
+        name=card.output.name,
+        threshold=card.output.threshold,
+        thresholds=tuple((card.classes.index(name), value) for name, value in card.output.thresholds.items()),
+        values=card.output.values if card.output.ignore is None else "ids",
+        ignore=card.output.ignore,
+        channels_last=_IS_LAST[card.output.layout],
+    )
+    return Setup(kind, form, output, execution.runtime, execution.precision, execution.threads)
+
+
+def open_model(weights: Path, card: ModelCard, execution: Execution) -> Pipeline:
+    setup = setup_of(card, execution)
+    if setup.kind == "python":
+        return NetworkPipeline(CodeEngine(weights, card, setup.threads), setup.input, setup.output)
+    if setup.kind != "onnx" or setup.runtime == "onnxruntime":
+        return open_pipeline(setup, Weights(str(weights)))
+    major = tensorrt_major() if setup.runtime == "tensorrt" else None
+    if not setup.fixed_shapes or graphs.input_format(weights, setup).size:
+        return open_pipeline(setup, graphs.prepare(weights, setup, None, major))
+    return SizedPipeline(lambda size: open_pipeline(setup, graphs.prepare(weights, setup, size, major)))

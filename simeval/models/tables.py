@@ -1,0 +1,100 @@
+"""The tables of a `model.toml`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from simeval.names import ClassName, listed
+from simeval.settings import Settings
+
+
+def _suits_the_range(value: float, info: ValidationInfo) -> float:
+    if info.data.get("range") == "0..1" and abs(value) > 2:
+        raise ValueError('pixels are scaled to 0..1 first, so divide it by 255, or give range = "0..255"')
+    if info.data.get("range") == "0..255" and 0 < value < 1:
+        raise ValueError('pixels run to 255, so multiply it by 255, or give range = "0..1"')
+    return value
+
+
+def _for_each_channel(value: Any) -> Any:
+    values = [*value] if isinstance(value, list | tuple) else [value]
+    if len(values) not in (1, 3):
+        raise ValueError("give one number, or one for each of three channels")
+    return values * (3 // len(values))
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _two_sides(value: Any) -> Any:
+    if not (isinstance(value, list | tuple) and len(value) == 2):
+        raise ValueError("give [width, height]")
+    return value
+
+
+Side = Annotated[int, Field(strict=True, ge=1, le=8192)]
+Mean = Annotated[float, Field(strict=True), AfterValidator(_suits_the_range)]
+Std = Annotated[Mean, Field(gt=0)]
+Layout = Literal["channels-first", "channels-last"]
+
+
+class Input(Settings):
+    size: Annotated[tuple[Side, Side], BeforeValidator(_two_sides)] | None = None
+    channels: Annotated[Literal["rgb", "bgr", "grey"], BeforeValidator(_lower)] = "rgb"
+    range: Literal["0..1", "0..255"] = "0..1"
+    mean: Annotated[tuple[Mean, Mean, Mean], BeforeValidator(_for_each_channel)] = (0.0, 0.0, 0.0)
+    std: Annotated[tuple[Std, Std, Std], BeforeValidator(_for_each_channel)] = (1.0, 1.0, 1.0)
+    resize: Literal["linear", "area", "cubic", "nearest"] = "linear"
+    fit: Literal["stretch", "letterbox", "letterbox-top-left"] = "stretch"
+    pad: int = Field(default=0, ge=0, le=255, strict=True)
+    layout: Layout | None = None
+
+    @model_validator(mode="after")
+    def _pads_only_a_letterbox(self) -> Self:
+        if self.pad and self.fit == "stretch":
+            raise ValueError('with pad, give fit = "letterbox"')
+        return self
+
+
+class Output(Settings):
+    name: str | None = None
+    values: Literal["logits", "probabilities", "ids"] | None = None
+    layout: Layout | None = None
+    ignore: int | None = Field(default=None, strict=True)
+    threshold: float | None = Field(default=None, strict=True)
+    thresholds: dict[ClassName, Annotated[float, Field(strict=True, ge=0, le=1)]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.threshold is not None and (self.thresholds or self.values or self.ignore is not None):
+            raise ValueError("threshold cuts one channel in its own units, so give no thresholds, values or ignore")
+        if self.ignore is not None and self.values not in (None, "ids"):
+            raise ValueError("ignore is for class ids; remove it, or values")
+        if self.thresholds and (self.values == "ids" or self.ignore is not None):
+            raise ValueError("class ids have no scores; remove thresholds")
+        return self
+
+
+class Track(Settings):
+    crop_px: int = Field(160, ge=32, le=8192)
+    shrink_above_px: float = Field(40, gt=0)
+
+
+class Experience(Settings):
+    """A world under some domains, with its first and last seed; or a data set, by the name that results give it.
+
+    With `thresholds_only`, the weights did not learn from it, and it says nothing of what they did learn from.
+    """
+
+    world: str | None = None
+    domains: Annotated[tuple[str, ...], BeforeValidator(listed)] = ("clear",)
+    seeds: tuple[int, int] | None = None
+    data: str | None = None
+    thresholds_only: bool = Field(default=False, strict=True)
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if (self.world is None) == (self.data is None):
+            raise ValueError('give either world = "NAME" or data = "NAME"')
+        return self
