@@ -1,6 +1,7 @@
 import pytest
 
-from simeval import bench
+from simeval.bench import frames as bench
+from simeval.bench import loop
 from simeval.errors import InputError
 
 
@@ -17,3 +18,10 @@ def test_a_yardstick_that_prints_no_time_is_explained(tmp_path):
     (tmp_path / "yardstick.py").write_text("raise SystemExit('no NumPy')")
     with pytest.raises(InputError, match="no NumPy"):
         bench.bench(1, tmp_path / "yardstick.py")
+
+
+def test_the_loops_shares_add_up(monkeypatch):
+    monkeypatch.setattr(loop, "_SEEDS", range(1))
+    monkeypatch.setattr(loop, "_CASES", [("intercept-ball", "oracle", (160, 128), 10)])
+    model, rendering, rest = (int(next(iter(column.cells))[:-1]) for column in loop.bench_loop().columns[-3:])
+    assert model + rendering + rest == pytest.approx(100, abs=2)

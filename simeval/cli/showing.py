@@ -35,13 +35,15 @@ def bench(
         Path | None, Option(metavar="SCRIPT", exists=True, dir_okay=False, help="Run this script, and compare with it.")
     ] = None,
     all_domains: Annotated[bool, Option("--all-domains", help="Time every built-in domain too.")] = False,
+    loop: Annotated[bool, Option("--loop", help="Time the closed loop instead.")] = False,
 ) -> None:
     """Time the renderer, beside PyBullet's camera on the same scenes."""
-    from simeval.bench import bench as measure
+    from simeval.bench.frames import bench as measure
+    from simeval.bench.loop import bench_loop
     from simeval.progress import plain_console, status
 
     with status(plain_console(stderr=True), "Timing"):
-        table = measure(frames, yardstick, all_domains)
+        table = bench_loop() if loop else measure(frames, yardstick, all_domains)
     plain_console().print(table)
 
 

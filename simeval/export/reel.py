@@ -93,11 +93,9 @@ def driven(mission: "Mission", seed: int, model: Model, pace: Pace) -> Generator
 
     perception = replace(perceive_with(model, mission.shot.classes), segment=_segmenter(model))
     with closing(Trip(mission, seed, perception, pace, keep, piloted=True)) as trip:
-        physics = trip._simulation.physics
-        assert physics.chassis
         while True:
             _, x, y, *attitude = trip.reading[:6]
-            poses = Poses(*physics.chassis.poses(physics.ahead_s(trip.time_s)), pose((x, y, 0), *attitude))
+            poses = Poses(*trip.poses, pose((x, y, 0), *attitude))
             ending = trip.ruling.ending or ""
             yield Tick(trip.time_s, trip.image(), trip.labels(), made.pop() if made else None, poses, ending)
             if ending:

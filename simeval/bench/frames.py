@@ -32,7 +32,7 @@ def bench(frames: int = 60, yardstick: Path | None = None, all_domains: bool = F
     table.add_column("domain")
     for heading in (*headings, "PyBullet ms", "PyBullet ÷ ours"):
         table.add_column(heading, justify="right")
-    with _one_thread():
+    with one_thread():
         simulation.warm_up()
         for world in _WORLDS:
             scenes = plan_shots(world, "clear")[0].world
@@ -74,7 +74,7 @@ def _run_yardstick(script: Path) -> float:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:

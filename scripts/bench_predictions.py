@@ -1,0 +1,77 @@
+"""Time `simeval score --predictions` beside a plain Pillow and torchmetrics loop, and give its peak memory.
+
+Both score the same pairs, made from 30 rendered frames, in a process of their own with every core. Needs torchmetrics.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from PIL import Image
+
+import simeval
+
+PLAIN_LOOP = """
+import sys, pathlib, numpy, torch, torchmetrics, PIL.Image
+root = pathlib.Path(sys.argv[1])
+metric = torchmetrics.JaccardIndex("multiclass", num_classes=10, ignore_index=255)
+for path in sorted((root / "data" / "labels").iterdir()):
+    pair = (PIL.Image.open(each) for each in (root / "predicted" / path.name, path))
+    metric.update(*(torch.from_numpy(numpy.array(each)).long() for each in pair))
+print(float(metric.compute()))
+"""
+
+
+def make_pairs(root: Path, frames: list[simeval.Frame], count: int) -> None:
+    """A prediction is its truth, moved a little. Each frame is encoded once, and its bytes copied."""
+    folders = [root / "data" / "images", root / "data" / "labels", root / "predicted"]
+    for folder in folders:
+        folder.mkdir(parents=True)
+    (root / "data" / "classes.json").write_text(json.dumps(frames[0].classes))
+    for number in range(count):
+        frame = frames[number % len(frames)]
+        pictures = frame.image, frame.labels, np.roll(frame.labels, 5, axis=1)
+        for folder, picture, suffix in zip(folders, pictures, ("jpg", "png", "png"), strict=True):
+            if number < len(frames):
+                Image.fromarray(picture).save(folder / f"{number:06}.{suffix}")
+            else:
+                (folder / f"{number:06}.{suffix}").write_bytes(
+                    (folder / f"{number % len(frames):06}.{suffix}").read_bytes()
+                )
+
+
+def measure(command: list[str | Path]) -> tuple[float, float, str]:
+    """Seconds, the most megabytes that any one of its processes held, and what it printed."""
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        while process.poll() is None:
+            try:
+                peak = max(peak, *(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            except psutil.NoSuchProcess:
+                continue
+            time.sleep(0.05)
+        return time.perf_counter() - start, peak / 1e6, process.stdout.read()
+
+
+def main() -> None:
+    frames = [frame for seed in range(9000, 9003) for frame in simeval.frames("trail", seed, 10, every_s=5)]
+    for count in (300, 3000):
+        with tempfile.TemporaryDirectory() as scratch:
+            make_pairs(root := Path(scratch), frames, count)
+            options = ["--predictions", root / "predicted", "--out", root / "run"]
+            ours_s, ours_mb, _ = measure([sys.executable, "-m", "simeval", "score", root / "data", *options])
+            plain_s, _, printed = measure([sys.executable, "-c", PLAIN_LOOP, root])
+            miou = json.loads((root / "run" / "results.json").read_text())["results"][0]["miou"]
+            print(
+                f"{count} pairs: ours {ours_s:.1f} s and {ours_mb:.0f} MB, the plain loop {plain_s:.1f} s, "
+                f"{plain_s / ours_s:.1f} times as long. mIoU {miou:.4f} and {float(printed):.4f}."
+            )
+
+
+if __name__ == "__main__":
+    main()

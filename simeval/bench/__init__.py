@@ -1,0 +1,1 @@
+"""Benchmarks. Each gives ratios taken in one run."""
