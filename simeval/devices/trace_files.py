@@ -23,6 +23,7 @@ _COLUMNS = {
     "postprocess": ("postprocess", "postprocessing", "post"),
     WHOLE: ("total", "end to end", "e2e"),
 }
+_NOT_A_ROW = r"\s*(#(?!N/A|[A-Z/0]+[!?])|sep=.$)"  # a comment, but not a spreadsheet's #DIV/0!
 _OTHER_UNITS = {"s", "sec", "secs", "second", "seconds", "us", "µs", "μs", "ns", "microseconds", "nanoseconds"}
 
 
@@ -73,7 +74,7 @@ def _from_trtexec(entries: list[Any], path: Path) -> Times:
 
 def _from_table(text: str, path: Path, column: str | None) -> Times:
     lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip(" \t,;")]
-    lines = [(number, line) for number, line in lines if not re.match(r"\s*(#|sep=.$)", line)]
+    lines = [(number, line) for number, line in lines if not re.match(_NOT_A_ROW, line)]
     if not lines:
         return {}
     # Spreadsheets that write decimal commas separate their columns by semicolons or tabs.
@@ -92,7 +93,10 @@ def _from_table(text: str, path: Path, column: str | None) -> Times:
     times: Times = {stage: [] for stage in places}
     for number, cells in rows:
         if len(cells) > len(header):
-            raise InputError(f"{path}: line {number} has more cells than the header; use a point as the decimal mark")
+            raise InputError(
+                f"{path}: line {number} has more cells than the header on line {lines[0][0]}; "
+                "remove any title above the header, and use a point as the decimal mark"
+            )
         for stage, place in places.items():
             cell = cells[place] if place < len(cells) else ""
             if (value := _number(cell, delimiter)) is None:

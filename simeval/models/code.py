@@ -84,12 +84,12 @@ class _Imports:
     @contextmanager
     def in_use(self) -> Iterator[None]:
         sys.path.insert(0, str(self._folder))
-        before = len(sys.modules)
+        before = {*sys.modules}
         sys.modules.update(self._own)
         try:
             yield
         finally:
-            added = [*sys.modules][before:] if len(sys.modules) > before + len(self._own) else [*self._own]
+            added = (sys.modules.keys() - before) | self._own.keys()
             self._own = {name: sys.modules[name] for name in added if name in self._own or self._holds(name)}
             for name in self._own:
                 del sys.modules[name]

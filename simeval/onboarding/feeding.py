@@ -7,7 +7,7 @@ from simeval.models.card import ModelCard
 from simeval.models.tables import Input
 from simeval.runtimes.preprocess import InputFormat
 
-# Means and deviations are red first.
+# The commonest first. Means and deviations start with red.
 SCALINGS: dict[str, dict[str, Any]] = {
     "0..1": {"range": "0..1", "mean": (0.0,) * 3, "std": (1.0,) * 3},
     "0..255": {"range": "0..255", "mean": (0.0,) * 3, "std": (1.0,) * 3},

@@ -13,6 +13,7 @@ from simeval.onboarding.specimens import merit
 
 # Far better is a gain of this much, and of this share of the other's figure, whichever one frame is left out.
 _LEAST_GAIN, _LEAST_SHARE = 0.06, 0.1
+_TIE = 0.02  # among figures this near, the commoner feeding is chosen
 _LEAST_GAIN_BY_CHANNELS = 0.15  # a swap repaints every ball and leaf, which alone can move a right model by 0.1
 
 
@@ -55,7 +56,7 @@ def choose(trials: Sequence[Trial], blanks: Collection[str]) -> Trial:
     own = trials[0]
 
     def best(among: Sequence[Trial], against: Trial, is_blank: bool) -> Trial:
-        found = max(among, key=lambda each: each.merit)
+        found = next(each for each in among if each.merit >= max(other.merit for other in among) - _TIE)
         return found if is_blank or found.is_far_above(against) else against
 
     alike = [each for each in trials if each.card.input.channels == own.card.input.channels]

@@ -32,6 +32,8 @@ def test_tables_read_alike_however_they_were_saved(tmp_path, text, expected):
         ("0,12.5\n1,13\n", "has no header"),
         ("ms\n12,5\n", "decimal mark"),
         ("ms\n12\nslow\n", "line 3 has 'slow'"),
+        ("ms\n12\n#DIV/0!\n", "line 3 has '#DIV/0!'"),
+        ("Run 7,\nframe,ms\n0,12\n", "remove any title"),
         ("ms\nnan\n", "has nan"),
         ("ms\n-1\n", "has -1"),
         ("latency_s\n0.012\n", "not in milliseconds"),
