@@ -22,6 +22,7 @@ from simeval.settings import Settings, read_toml, validate
 
 DeviceEntry = str | Path | dict[str, Any]
 _MAX_BASES = 8
+_BOARD_THREADS = 4  # the fast cores of every board that is estimated
 _TRACE_SUFFIXES = (".json", ".csv", ".tsv", ".txt")
 _EXECUTION_KEYS = ("runtime", "threads", "python", "timeout_s")
 
@@ -163,7 +164,7 @@ def _execution(table: DeviceTable, replays: bool, origin: Origin) -> Execution |
     if table.apply_precision:
         raise origin.error("is run in its own precision; remove apply_precision")
     keys: dict[str, Any] = {"runtime": "auto", "address": table.address, "precision": table.precision or "fp32"}
-    execution = Execution(**keys | given)
+    execution = Execution(**keys | ({"threads": _BOARD_THREADS} if table.address else {}) | given)
     check_execution(execution, origin)
     return execution
 

@@ -11,6 +11,7 @@ from simeval import catalog
 from simeval.errors import InputError, Origin
 from simeval.folders import cache_folder
 from simeval.models.card import Experience
+from simeval.models.card_file import read_card
 from simeval.models.model import load_model
 from simeval.seeding import digest, file_digest
 from simeval.training.footage import SPLITS, Footage, plan_footage
@@ -73,8 +74,8 @@ def _start(given: str, origin: Origin) -> tuple[Path, tuple[Experience, ...] | N
         if not (path := catalog.user_path(given, origin)).is_file():
             raise origin.error(f"is {given!r}, but there is no file {path}; check the path")
         return path.absolute(), None
-    model = load_model(given, origin)
-    if not (model.card.kind == "onnx" and model.weights):
+    model = load_model(given, origin) if read_card(given, origin)[0].kind == "onnx" else None
+    if not (model and model.weights):
         raise origin.error(f"is {given!r}, which is not a network; give a model that train wrote")
     exact = model.weights.with_name(SAFETENSORS)
     return exact if exact.is_file() else model.weights, model.card.trained_on

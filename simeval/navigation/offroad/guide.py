@@ -116,11 +116,11 @@ class AlleyFinder:
 
     def floor_goes_on(self, ground: GroundMap, line: Line) -> bool:
         """Whether the floor some way ahead is striped as it is here, as it is past a gap in the trees."""
-        lefts_m = np.arange(-0.4 * self._spacing_m, 0.4 * self._spacing_m, CELL_M)
+        lefts_m = np.arange(-0.35 * self._spacing_m, 0.35 * self._spacing_m, CELL_M)
         points = line.points(np.add.outer((-1.5, 2.3), np.arange(0, 1.5, 0.25))[..., None], lefts_m)
         profiles = ground.patch(points[..., 0], points[..., 1]).surface.mean(1)
         here, ahead = profiles - profiles.mean(1, keepdims=True)
-        return bool(here @ ahead > 0.45 * here @ here + 1)
+        return bool(here @ ahead > 0.2 * here @ here + 1)
 
 
 class TrackFinder:
