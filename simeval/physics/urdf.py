@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
+from defusedxml.ElementTree import fromstring
 
 from simeval.errors import InputError, suggest
 from simeval.geometry import Array, pose, transform
@@ -39,7 +40,7 @@ class Design:
 def read_design(text: str, path: Path, wheel_joints: tuple[str, ...] = ()) -> Design:
     """`text` is of the file at `path`. Its root link has x forward and z up, as ROS has it."""
     try:
-        return _read(ElementTree.fromstring(text), text, path, wheel_joints)
+        return _read(fromstring(text), text, path, wheel_joints)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except ElementTree.ParseError as error:

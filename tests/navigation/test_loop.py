@@ -1,0 +1,159 @@
+import math
+import pickle
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from simeval.clock import Pace
+from simeval.errors import InputError, Origin
+from simeval.models.model import load_model
+from simeval.navigation import Command
+from simeval.navigation.journey import Journey
+from simeval.navigation.mission import plan_mission
+from simeval.navigation.perception import Perception, perceive_with
+from simeval.navigation.plugged import ControllerError
+from simeval.navigation.trip import Trip, drive
+from simeval.shot import plan_shots
+
+[SHOT] = plan_shots("orchard", "clear", settings={"rows": 4}, camera={"size": (64, 48), "fps": 10})
+ORACLE = perceive_with(load_model("oracle", Origin()), SHOT.classes)
+
+
+def mission_of(allow_code=False, **table):
+    return plan_mission({"task": "follow-row", "time_limit_s": 1} | table, SHOT, allow_code=allow_code)
+
+
+def listened(perception, pace):
+    """The masks and readings that a controller is given in one second."""
+    sights, readings = [], []
+
+    class Listener:
+        def __init__(self, briefing):
+            self.see = sights.append
+
+        def act(self, reading):
+            readings.append(reading)
+            return Command(1)
+
+    drive(replace(mission_of(), controller=Listener), 0, perception, pace)
+    return sights, readings
+
+
+def test_a_mask_arrives_when_the_model_ends_and_the_robot_drives_on_meanwhile():
+    sights, readings = listened(ORACLE, Pace((230.0,), camera_delay_ms=7))
+    assert [sight.captured_s for sight in sights] == pytest.approx([0, 0.3, 0.6])
+    assert [sight.arrived_s for sight in sights] == pytest.approx([0.237, 0.537, 0.837])
+    assert [reading.time_s for reading in readings] == pytest.approx(sorted([*np.arange(21) / 20, 0.237, 0.537, 0.837]))
+    on_arrival = next(reading for reading in readings if reading.time_s > 0.83)
+    assert on_arrival.x_m - sights[-1].reading.x_m == pytest.approx(0.237, abs=0.03)
+
+
+def test_a_boards_own_time_replaces_the_pace_and_nothing_is_shaded_unless_needed():
+    images = []
+    board = Perception(lambda image, labels: (images.append(image) or labels, 410.0), SHOT.classes, needs_image=False)
+    sights, _ = listened(board, Pace((5.0,)))
+    assert [sight.arrived_s for sight in sights] == pytest.approx([0.41, 0.91])
+    assert images == [None] * 3
+
+
+def test_an_episode_repeats_whatever_ran_before_and_whatever_is_shaded():
+    mission, pace, shapes = mission_of(time_limit_s=2), Pace((30.0, 120.0)), []
+    first = drive(mission, 3, ORACLE, pace)
+    assert drive(mission, 4, ORACLE, pace) != first
+    again = drive(
+        pickle.loads(pickle.dumps(mission)), 3, ORACLE, pace, lambda taken: shapes.append(taken.image().shape)
+    )
+    assert again == first == Journey.model_validate_json(first.model_dump_json())
+    assert shapes == [(48, 64, 3)] * first.frames
+    assert first.ending == "timeout" and 1.4 < first.distance_m < 2
+
+
+def test_a_controller_that_cannot_see_costs_no_frames():
+    journey = drive(mission_of(controller="straight"), 0, Perception(pytest.fail, SHOT.classes))
+    assert journey.frames == 0 and journey.distance_m > 0.5
+
+
+def test_odometry_follows_the_truth_with_errors_of_its_own():
+    with closing(Trip(mission_of(time_limit_s=9), 2)) as trip:
+        start = trip.poses[0]
+        for _ in range(20):
+            trip.advance(Command(0.6, 0.2))
+        moved, reading = np.linalg.inv(start) @ trip.poses[0], trip.reading
+    assert trip.time_s == pytest.approx(2)
+    assert 1e-3 < math.dist(moved[:2, 3], (reading.x_m, reading.y_m)) < 0.15
+    assert 1e-5 < abs(math.atan2(moved[1, 0], moved[0, 0]) - reading.yaw_rad) < 0.04
+    assert reading.yaw_rad == pytest.approx(0.4, abs=0.08)
+
+
+def test_classes_are_matched_by_name_and_a_model_with_nothing_drivable_is_refused():
+    covering = Perception(pytest.fail, ("background", "ground"), {"ground": ("grass", "road")})
+    with closing(Trip(mission_of(controller="straight"), 0, covering, piloted=True)) as trip:
+        assert np.flatnonzero(trip.briefing.table("grass")).tolist() == [1]
+    with pytest.raises(InputError, match=r"none of them is drivable \(road, grass\)"):
+        drive(mission_of(), 0, Perception(pytest.fail, ("background", "ball")))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"task": "follow-rows"}, "did you mean 'follow-row'"),
+        ({"task": "follow-trail"}, "cannot be set in 'orchard'"),
+        ({"controller": "strait"}, "did you mean 'straight'"),
+        ({"controller": "mine.py:Mine"}, "pass --allow-code"),
+        ({"drivable": ["roads"]}, "drivable names 'roads'"),
+        ({"robot": {"speed_mps": 0}}, "robot.speed_mps is 0"),
+        ({"robot": {"wheel_radius_m": 0.3}}, "wheels would overlap"),
+        ({"robot": {"urdf": "none.urdf"}}, "robot.urdf is 'none.urdf', but there is no file"),
+    ],
+)
+def test_bad_missions_are_refused_by_key(table, message):
+    with pytest.raises(InputError, match=message):
+        mission_of(**table)
+
+
+def test_the_fingerprint_moves_with_all_that_matters_and_a_speed_scales_the_time_limit():
+    usual, faster = mission_of(time_limit_s=20), mission_of(time_limit_s=20).at_speed(2)
+    changes = [{"controller": "odometry"}, {"drivable": "road"}, {"robot": {"mass_kg": 50}}, {"task": "turn-headland"}]
+    missions = [usual, faster, mission_of(), *(mission_of(**change) for change in changes)]
+    assert len({mission.fingerprint for mission in missions}) == len(missions)
+    assert faster.time_limit_s == 10 and usual.at_speed(1).fingerprint == usual.fingerprint
+
+
+def users(tmp_path, action):
+    path = tmp_path / "mine.py"
+    path.write_text(
+        "from simeval.navigation import Command\n"
+        "class Mine:\n"
+        "    def __init__(self, briefing): pass\n"
+        "    def see(self, sight): self.share = sight.mask.mean()\n"
+        f"    def act(self, reading): return {action}\n"
+    )
+    return mission_of(controller=f"{path}:Mine", allow_code=True)
+
+
+def test_a_users_controller_drives_and_its_source_is_in_the_fingerprint(tmp_path):
+    mission = users(tmp_path, "Command(0.5 * (self.share > 0))")
+    assert drive(mission, 0, ORACLE).distance_m == pytest.approx(0.43, abs=0.05)
+    assert users(tmp_path, "Command()").fingerprint != mission.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        ("1 / 0", r"mine.py:5: the controller Mine failed at 0.00 s \(ZeroDivisionError"),
+        ("Command(float('nan'))", "the controller Mine returned .*nan"),
+        ("(1, 0)", "return a simeval.navigation.Command"),
+    ],
+)
+def test_a_failing_controller_is_blamed(tmp_path, action, message):
+    with pytest.raises(ControllerError, match=message):
+        drive(users(tmp_path, action), 0, ORACLE)
+
+
+def test_planning_loads_no_engine():
+    code = "import sys, simeval.navigation.mission; sys.exit('pybullet' in sys.modules or 'numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
