@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,13 +33,12 @@ class Perception:
 
 def perceive_with(model: "Model", true_classes: tuple[str, ...]) -> Perception:
     """The model on this machine, for one episode. It is loaded at the first frame."""
-    trackers = []
+    tracker = cache(model.tracker)
 
     def segment(image: Array | None, labels: Array) -> tuple[Array, None]:
         if image is None:
             return (labels if model.card.kind == "oracle" else np.zeros_like(labels)), None
-        if not trackers:
-            trackers.append(model.tracker())
-        return (trackers[0](image) if trackers[0] else model.predict(image, labels)), None
+        track = tracker()
+        return (track(image) if track else model.predict(image, labels)), None
 
     return Perception(segment, model.classes(true_classes), model.card.covers, model.weights is not None)

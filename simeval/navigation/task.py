@@ -25,7 +25,7 @@ class RobotSettings(Settings):
     """What every `robot` table has."""
 
     speed_mps: float = Field(1.0, ge=0.05, le=10)
-    odometry: OdometryErrors = Field(default_factory=OdometryErrors)
+    odometry: OdometryErrors = Field(default_factory=lambda: OdometryErrors.model_validate({}))
 
     def checked(self, origin: Origin) -> Self:
         """With the files that it names found and read."""

@@ -35,7 +35,7 @@ def draw_start(rng: np.random.Generator, route: Array, room_m: float) -> Waypoin
     x, y = np.moveaxis(route[::5] - places[:, None], -1, 0)
     strays_m = np.abs(y * np.cos(yaws)[:, None] - x * np.sin(yaws)[:, None]).max(1)
     chosen = np.minimum(strays_m, room_m + _MARGIN_M).argmax()
-    return Waypoint(*places[chosen].tolist(), float(yaws[chosen]))
+    return Waypoint(places[chosen, 0], places[chosen, 1], yaws[chosen])
 
 
 def cleared(scene: Scene, path: Array, reach_m: float, labels: Collection[str]) -> Scene:
@@ -58,7 +58,7 @@ def carrier(route: Array) -> Robot:
 
     def waypoint(time_s: float) -> Waypoint:
         here, ahead = points_at(route, np.array([0, 0.1]) + 3 + time_s % (lengths_m(route)[-1] - 3.1))
-        return Waypoint(*here.tolist(), math.atan2(*(ahead - here)[::-1]))
+        return Waypoint(here[0], here[1], math.atan2(*(ahead - here)[::-1]))
 
     return Robot(waypoint)
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from simeval.geometry import Array
+from simeval.labels import VOID
 from simeval.navigation.controller import Briefing
 
 CELL_M, RANGE_M = 0.1, 9.0
@@ -52,7 +53,8 @@ class Fan:
         self._trunk_window = np.ones((round(_WIDEST_TRUNK / step) | 1, 1), np.uint8)
 
     def read(self, mask: Array, ground_from_camera: Array) -> View:
-        kinds = self._kinds.take(cv2.remap(mask, *self._pixels(ground_from_camera), cv2.INTER_NEAREST, borderValue=255))
+        classes: Array = cv2.remap(mask, *self._pixels(ground_from_camera), cv2.INTER_NEAREST, borderValue=VOID)
+        kinds = self._kinds.take(classes)
         is_leafy = cv2.dilate((kinds == _TREE).view(np.uint8), _AMONG_LEAVES).view(bool)
         solid = ((kinds == _WATER) | _feet(kinds)) & ~is_leafy
         return View(kinds == _PREFERRED, kinds == _OTHER_GROUND, solid, self._trunks(kinds))

@@ -14,7 +14,7 @@ from simeval.worlds.site import Site
 Rng = np.random.Generator
 KINDS = ("crate", "log", "person", "water")
 _SPARE_M = 0.6  # a gap to pass through is this much wider than the robot
-_WALK_MPS, _STEPS_OUT_M = 1.3, 2.5
+_WALK_MPS, _STEPS_OUT_M = 1.3, 1.5
 
 
 @dataclass
@@ -75,7 +75,7 @@ def _person(rng: Rng) -> Shape:
 
 
 class Picker:
-    """A person who walks out from the trees as the robot comes, and stands in its way a few metres before it."""
+    """A person who walks out from the trees as the robot comes, and stands in its way just before it."""
 
     def __init__(self, rng: Rng, obstacles: Obstacles, x: float, width_m: float, terrain: Terrain) -> None:
         side, edge_m = obstacles.draw_gap(rng, x, width_m)

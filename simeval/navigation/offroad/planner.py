@@ -99,5 +99,5 @@ class Planner:
             return
         out = line.points(np.arange(-BEHIND_M - 0.5, after_m, CELL_M))
         turn = half_turn(line.points(np.array(after_m)), line.yaw, self._across_m)
-        self._line, self._across_m = Line(*turn[-1], line.yaw + math.pi), 0
+        self._line, self._across_m = Line(turn[-1, 0], turn[-1, 1], line.yaw + math.pi), 0
         self._turn = evenly(np.concatenate([out, turn, self._line.points(np.array([AHEAD_M + 1]))]), CELL_M)
