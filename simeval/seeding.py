@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+Rng = np.random.Generator
+
 
 def digest(*parts: Any) -> str:
     """A short hash of JSON-like values."""

@@ -164,7 +164,8 @@ def _execution(table: DeviceTable, replays: bool, origin: Origin) -> Execution |
     if table.apply_precision:
         raise origin.error("is run in its own precision; remove apply_precision")
     keys: dict[str, Any] = {"runtime": "auto", "address": table.address, "precision": table.precision or "fp32"}
-    execution = Execution(**keys | ({"threads": _BOARD_THREADS} if table.address else {}) | given)
+    keys["threads"] = _BOARD_THREADS if table.address else Execution.threads
+    execution = Execution(**keys | given)
     check_execution(execution, origin)
     return execution
 

@@ -11,13 +11,13 @@ from scipy.ndimage import map_coordinates
 from simeval.geometry import Array, direction, smoothstep
 from simeval.noise import fractal_noise
 from simeval.scene import Layer, Material, Shape, Terrain
+from simeval.seeding import Rng
 from simeval.settings import Settings
 from simeval.worlds.parts.trees import FORMS, Foliage, tree
 from simeval.worlds.parts.undergrowth import clump
 from simeval.worlds.site import Site
 from simeval.worlds.textures import ground
 
-Rng = np.random.Generator
 Season = Literal["blossom", "summer", "autumn", "winter"]
 _HORIZON_M = 900
 

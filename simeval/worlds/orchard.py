@@ -11,7 +11,7 @@ from pydantic import Field
 from simeval.geometry import Array, smoothstep
 from simeval.labels import OFFROAD
 from simeval.scene import Material, Robot, Scene, Shape
-from simeval.seeding import random_stream
+from simeval.seeding import Rng, random_stream
 from simeval.worlds import countryside
 from simeval.worlds.countryside import Outdoors, Palette
 from simeval.worlds.meshes import Look, level, tubes
@@ -21,7 +21,6 @@ from simeval.worlds.route import Loop
 from simeval.worlds.site import Site
 from simeval.worlds.wayside import strew
 
-Rng = np.random.Generator
 _HEADLAND_M, _MARGIN_M = 8.0, 16.0
 # Metres between rows, and between the trees of a row.
 SPACINGS_M = {"vase": (5.0, 3.3), "spindle": (3.6, 1.05), "vine": (2.8, 1.35), "olive": (6.0, 4.4)}

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from simeval.geometry import Array, smoothstep
 from simeval.labels import OFFROAD
 from simeval.scene import Layer, Material, Robot, Scene
-from simeval.seeding import random_stream
+from simeval.seeding import Rng, random_stream
 from simeval.worlds import countryside
 from simeval.worlds.countryside import Outdoors, Palette
 from simeval.worlds.parts import farm
@@ -21,7 +21,6 @@ from simeval.worlds.site import Site
 from simeval.worlds.textures.ground import soil
 from simeval.worlds.wayside import strew
 
-Rng = np.random.Generator
 _MARGIN_M = 22.0
 _COARSE = 6  # distances to the track are measured at every sixth texel
 

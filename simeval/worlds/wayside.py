@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from simeval.scene import Shape
+from simeval.seeding import Rng
 from simeval.worlds.parts import farm, figures
 from simeval.worlds.route import Loop
 from simeval.worlds.site import Site
 
-Rng = np.random.Generator
 ROBOT_CLEARANCE_M = 0.62
 
 # How each is made, its scale, and how far it then reaches across the route when it lies along it.

@@ -93,7 +93,7 @@ def test_the_study_of_networks_writes_its_tables_from_its_run_and_resumes(cli, d
     results = json.loads((folder / "run" / "results.json").read_text())["results"]
     assert {each["domain"]: each["seen"] for each in results if each["model"] == "L3F3M1.25S2"} == {
         "clear": True,
-        "320x256": False,
+        "320x256": True,
         "recorded": False,
     }
     assert f"| L3F3M1.25S2 | 352 | {results[0]['ball_iou']:.3f} |" in (folder / "networks.md").read_text()

@@ -7,11 +7,11 @@ import numpy as np
 
 from simeval.geometry import Array, pose
 from simeval.scene import Body, Shape, Terrain
+from simeval.seeding import Rng
 from simeval.worlds.orchard import Pond, Rows
 from simeval.worlds.parts import farm, figures
 from simeval.worlds.site import Site
 
-Rng = np.random.Generator
 KINDS = ("crate", "log", "person", "water")
 _SPARE_M = 0.6  # a gap to pass through is this much wider than the robot
 _WALK_MPS, _STEPS_OUT_M = 1.3, 1.5

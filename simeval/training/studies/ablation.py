@@ -12,6 +12,7 @@ from simeval.reports.figures import UNDEFINED
 from simeval.reports.plots import COLOURS, svg_of
 from simeval.reports.results import Result
 from simeval.training.markdown import table
+from simeval.training.recipe_file import load_recipe
 from simeval.training.studies.study import Study
 
 # Each variant's folder name, and its switches: SAN-SAW, CBAM, rare class sampling.
@@ -47,7 +48,7 @@ def run_ablation(study: Study, seeds: int) -> int:
         for name, san, cbam, rare in VARIANTS.values()
         for seed in range(seeds)
     }
-    summaries = study.train("ddrnet", variants)
+    study.train("ddrnet", variants)
     scored = study.score(list(variants), scenarios)
     ours = {
         str(each["name"]): [
@@ -59,8 +60,8 @@ def run_ablation(study: Study, seeds: int) -> int:
     papers = {name: [[value] for value in values] for name, values in _PAPER.items()}
     parts = [
         f"mIoU in points: the mean over seeds ({seeds}), and in brackets the least and greatest. All trained on "
-        f"the clear trail, for {fmean(each.seconds for each in summaries.values()) / 60:.1f} minutes of one core on "
-        f"average. Other domains is the mean over the trail in {', '.join(_UNSEEN_DOMAINS)}.",
+        f"the clear trail, for {load_recipe('ddrnet', study.changes).recipe.steps:,} steps. "
+        f"Other domains is the mean over the trail in {', '.join(_UNSEEN_DOMAINS)}.",
         _table(ours),
         "The paper, which trained on RUGD from ImageNet weights:",
         _table(papers),

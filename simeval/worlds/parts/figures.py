@@ -7,10 +7,10 @@ import numpy as np
 
 from simeval.geometry import Array, pose
 from simeval.scene import Body, Collider, Material, Mesh, Shape
+from simeval.seeding import Rng
 from simeval.worlds.meshes import Look, boxes, ellipsoids, level, moved, rod, solid, tubes
 from simeval.worlds.textures.things import mottled
 
-Rng = np.random.Generator
 _HIP, _THIGH, _SHIN, _SHOULDER = 0.5, 0.24, 0.22, 0.8
 _SKINS = ((0.52, 0.32, 0.23), (0.36, 0.2, 0.12), (0.14, 0.075, 0.045), (0.58, 0.4, 0.3))
 _TROUSERS = ((0.03, 0.06, 0.12), (0.015, 0.015, 0.018), (0.2, 0.16, 0.1), (0.07, 0.07, 0.08), (0.08, 0.13, 0.22))

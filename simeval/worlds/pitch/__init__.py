@@ -7,7 +7,7 @@ import numpy as np
 from simeval.geometry import Array, pose
 from simeval.labels import PITCH
 from simeval.scene import Body, Collider, Material, Robot, Scene, Shape
-from simeval.seeding import random_stream
+from simeval.seeding import Rng, random_stream
 from simeval.worlds.meshes import Look, ellipsoids, level
 from simeval.worlds.parts import figures
 from simeval.worlds.pitch import field, hall
@@ -19,7 +19,6 @@ from simeval.worlds.textures.things import ball
 
 __all__ = ["PitchSettings", "build"]
 
-Rng = np.random.Generator
 _INKS = ((0.015, 0.015, 0.02), (0.02, 0.025, 0.04), (0.012, 0.03, 0.16), (0.3, 0.02, 0.015), (0.04, 0.04, 0.045))
 _TRIMS = ((0.25, 0.25, 0.27), (0.8, 0.3, 0.02), (0.03, 0.3, 0.55), (0.6, 0.45, 0.08), (0.6, 0.04, 0.04))
 

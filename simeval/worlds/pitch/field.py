@@ -4,13 +4,13 @@ import numpy as np
 
 from simeval.geometry import smoothstep
 from simeval.scene import Collider, Layer, Material, Shape
+from simeval.seeding import Rng
 from simeval.worlds.meshes import Look, boxes, level, rod, tubes
 from simeval.worlds.pitch.rules import BORDER_M, GOAL_DEPTH_M, GOAL_WIDTH_M, LINE_M, League, PitchSettings
 from simeval.worlds.site import Site
 from simeval.worlds.textures.ground import turf
 from simeval.worlds.textures.things import mottled
 
-Rng = np.random.Generator
 _GREENS = (
     (0.04, 0.128, 0.018),
     (0.06, 0.136, 0.02),

@@ -6,10 +6,10 @@ import numpy as np
 
 from simeval.geometry import Array, direction, smoothstep, unit
 from simeval.scene import ROLLING_DECAY_PER_S, Waypoint
+from simeval.seeding import Rng
 from simeval.worlds.pitch.rules import League
 from simeval.worlds.route import Loop
 
-Rng = np.random.Generator
 # As in a game, the robot closes in on the ball, has it at its feet for a while, and sees it go away again.
 SIGHTS = ("far", "hidden", "middle", "near", "near", "line", "absent")
 _RANGES_M = {
