@@ -47,6 +47,7 @@ def test_predictions_are_coloured_by_name_and_compared_on_common_classes(stripes
     page = Page(run.report)
     assert tuple(page.picture("by-colour")[0, 0]) == tuple(page.picture("truth")[0, 0]) == class_colour("road")
     assert "by-colour cannot name grass" in page.text
+    assert "What by-colour trained on is unknown" in page.text
 
     [comparison] = json.loads((run.folder / "results.json").read_text())["comparisons"]
     assert comparison["classes"] == ["road", "sky"]
