@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from simeval.gates import Gate
 from simeval.metrics.hazards import HAZARDS
 from simeval.metrics.intervals import share_interval
 from simeval.metrics.scores import BALL
@@ -17,11 +18,13 @@ _GRAVITY = {"person": 1.0, "robot": 0.7}  # of missing one; 0.5 for any other ki
 Trouble = tuple[str, float, str]
 
 
-def key_findings(sections: Sequence[Section]) -> list[str]:
-    """The faults of baselines are no news, unless there is no other."""
+def key_findings(sections: Sequence[Section], gates: Sequence[Gate]) -> list[str]:
+    """About the models that gates judge. The faults of baselines are news only where there is no other."""
     worst: dict[str, tuple[float, str]] = {}
+    named = {model for gate in gates for model in gate.model} if all(gate.model for gate in gates) else set()
     for section in sections:
         rows = [row for row in section.all_rows if row.result.frames or row.result.navigation]
+        rows = [row for row in rows if row.cell.model in named] or rows
         for row in [row for row in rows if row.cell.model not in _BASELINES] or rows:
             where = f"{row.cell.domain} ({row.cell.scenario})"
             for kind, weight, text in (

@@ -80,7 +80,7 @@ class Run:
             return "Finished, with no gates to judge by"
         holding, count = sum(gate.holds for gate in self.gates), len(self.gates)
         if holding == count:
-            return "Passed: " + (f"all {count} gates hold" if count > 1 else "the gate holds")
+            return "Passed: " + {1: "the gate holds", 2: "both gates hold"}.get(count, f"all {count} gates hold")
         return "Failed: " + (f"{holding} of {count} gates hold" if count > 1 else "the gate does not hold")
 
 
