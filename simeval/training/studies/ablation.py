@@ -93,7 +93,7 @@ def _draw(ours: Points, papers: Points, figure: Figure) -> None:
                 axes.bar(at := place + 0.2 * order - 0.3, fmean(values), 0.18, color=COLOURS[order])
                 if len(values) > 1:
                     axes.plot([at] * len(values), values, "k.", markersize=3)
-        axes.set_xticks(range(len(points)), [name.replace(": ", ":\n") for name in points])
+        axes.set_xticks(range(len(points)), [name.replace(": ", ":\n") for name in points], fontsize=8)
         axes.set(title=title, ylim=(0, 100))
         axes.grid(axis="y")
     panels[0].set_ylabel("mIoU, points")
