@@ -15,19 +15,19 @@ lint: .venv/torch-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-format: install
+format: .venv/torch-installed
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-# Only training needs PyTorch, so the demo does not wait for it.
+# The demo does not wait for PyTorch, or for the tools that only tests need.
 .venv/torch-installed: .venv/installed
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[torch]" torch==2.13.0
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev,torch]" torch==2.13.0
 	touch $@
 
 $(BIN)/python:
