@@ -1,9 +1,12 @@
 import csv
 import json
+from itertools import permutations
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from PIL import Image
+from scipy.stats import rankdata
 
 import simeval
 from simeval import InputError
@@ -66,3 +69,16 @@ def test_compare_calls_a_regression_one_way_only_and_refuses_other_frames(stripe
     next((tmp_path / "changed" / "records").glob("*.json")).parent.rename(tmp_path / "lost")
     with pytest.raises(InputError, match="lacks episodes"):
         simeval.compare("changed", "changed")
+
+
+def test_rank_agreement_is_spearmans_over_the_models_of_a_world_and_a_data_set(stripes, make_model, write_suite):
+    orders = permutations(("road", "grass", "sky"))
+    models = [make_model("-".join(order), classes=order) for order in orders]
+    world = 'world = "orchard"\nscenes = 1\nframes = 1\ncamera.size = [64, 48]'
+    suite = write_suite(f'devices = "odroid-xu4"\n[[scenario]]\ndata = "stripes"\n[[scenario]]\n{world}')
+    run = simeval.run(suite, models, workers=1, out=suite.with_name("run"))
+    [found] = json.loads((run.folder / "results.json").read_text())["rank_agreement"]
+    sides = ([each.miou for each in run.results if each.scenario == name] for name in ("orchard", "stripes"))
+    assert found["spearman"] == pytest.approx(np.corrcoef(*map(rankdata, sides))[0, 1])
+    assert found["interval"][0] <= found["spearman"] <= found["interval"][1]
+    assert "Does simulation predict reality?" in run.report.read_text()
