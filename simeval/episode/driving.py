@@ -1,7 +1,7 @@
 """A worker's job: one drive through one scene, steered by one model's masks at one pace."""
 
 import math
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from simeval.clock import Pace
 from simeval.episode.clip import LENGTH_S, Clip
+from simeval.episode.jobs import SingleJob
 from simeval.episode.outcome import Outcome, failure_of
 from simeval.episode.sources import LabelledFrame
 from simeval.episode.tally import Tally
@@ -20,7 +21,7 @@ from simeval.records.record import Blame
 
 
 @dataclass(frozen=True)
-class Driving:
+class Driving(SingleJob):
     """With `live`, a board's own time for each frame drives the clock, in place of the pace's."""
 
     key: str
@@ -32,26 +33,11 @@ class Driving:
     renders: ClassVar[bool] = True
 
     @property
-    def keys(self) -> list[str]:
-        return [self.key]
-
-    @property
-    def models(self) -> list[Model]:
-        return [self.model]
-
-    @property
-    def board(self) -> str | None:
-        return self.model.execution.address
-
-    @property
     def cost(self) -> int:
         return 200 if self.model.weights else 20
 
     def only(self, keys: Collection[str]) -> Self:
         return self
-
-    def split(self, by: Callable[[Model], Hashable]) -> list[Self]:
-        return [self]
 
     def __call__(self) -> Outcome:
         from simeval.navigation.trip import Taken, drive  # the engines load only in processes that render

@@ -16,11 +16,11 @@ from simeval.models.model import Model, close_boards
 from simeval.runtimes.timing import FEWEST_RUNS, WARM_UP_RUNS, blotches
 
 
-@dataclass(frozen=True)
-class Timing:
+class SingleJob:
+    """A job of one model and one key, which cannot be split."""
+
     key: str
     model: Model
-    size: tuple[int, int]
 
     @property
     def keys(self) -> list[str]:
@@ -36,6 +36,13 @@ class Timing:
 
     def split(self, by: Callable[[Model], Hashable]) -> list[Self]:
         return [self]
+
+
+@dataclass(frozen=True)
+class Timing(SingleJob):
+    key: str
+    model: Model
+    size: tuple[int, int]
 
     def __call__(self) -> Outcome:
         try:
