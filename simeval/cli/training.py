@@ -22,7 +22,7 @@ StudyOut = Annotated[Path | None, Option(metavar="DIR", help="The study's folder
 RealData = Annotated[list[Path] | None, Option(metavar="DIR", help="Photographs to score on as well. May be repeated.")]
 Scenes = Annotated[int, Option(metavar="N", min=1, max=1000, help="Scenes to score on, in each world.")]
 
-study = Typer(no_args_is_help=True, help="Repeat a paper's study on our worlds. The same command resumes it.")
+study = Typer(no_args_is_help=True, help="Train many networks, and compare them. The same command resumes it.")
 
 
 def train(
@@ -102,6 +102,25 @@ def networks(
     _close(plan, run_networks(plan, network or (), with_goals))
 
 
+@study.command()
+def ranking(
+    photographs: Annotated[Path, Argument(help="Labelled off-road photographs to train on.")],
+    data: Annotated[list[Path], Option(metavar="DIR", help="Other photographs, to score on. May be repeated.")],
+    out: StudyOut = None,
+    scenes: Scenes = 24,
+    steps: Steps = None,
+    assignments: Changes = None,
+    workers: WorkerCount = None,
+    device: Device = "cpu",
+    replace: Replace = False,
+) -> None:
+    """Whether the worlds rank 20 models, trained on photographs alone, as other photographs do."""
+    from simeval.training.studies.ranking import run_ranking
+
+    plan = _study("ranking", out, data, scenes, steps, assignments, workers, device, replace, {}, str(photographs))
+    _close(plan, run_ranking(plan, photographs))
+
+
 def _study(
     name: str,
     out: Path | None,
@@ -113,12 +132,13 @@ def _study(
     device: str,
     replace: bool,
     own: dict[str, Any],
+    *arguments: str,
 ) -> "Study":
     from simeval.training.studies.study import Study
 
     options = {"--data": data, **own, "--scenes": [scenes], "--steps": [steps], "--set": assignments}
     changes = nested_tables(assignments or ()) | ({"steps": steps} if steps else {})
-    command = command_line(["study", name], options)
+    command = command_line(["study", name, *arguments], options)
     return Study(name, out or Path("reports", name), command, changes, data or [], scenes, workers, device, replace)
 
 

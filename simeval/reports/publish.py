@@ -23,10 +23,9 @@ def publish(folder: RunFolder) -> Run:
     faults = find_faults(manifest, rows)
     sections = [section_of(scenario, rows) for scenario in manifest.scenarios if scenario.matchings]
     notes = list(dict.fromkeys(_notes(manifest, results)))
-    run = Run(
-        manifest.name, folder.path, folder.report, results, gates, faults, notes, key_findings(sections, manifest.gates)
-    )
     across = Across(seen_and_unseen(sections), rank_agreements(sections))
+    findings = key_findings(sections, manifest.gates)
+    run = Run(manifest.name, folder.path, folder.report, results, gates, faults, notes, findings, across.rank_agreement)
     document = {
         "format": 1,
         "suite": manifest.name,

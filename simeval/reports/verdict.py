@@ -9,6 +9,7 @@ from simeval.devices.host import HOST
 from simeval.gates import Gate
 from simeval.records.manifest import Manifest, ScenarioEntry
 from simeval.records.record import Failure
+from simeval.reports.across import Agreement
 from simeval.reports.figures import figure, milliseconds
 from simeval.reports.results import Result, Row
 
@@ -62,6 +63,7 @@ class Run:
     faults: list[Fault]
     notes: list[str]
     findings: list[str] = field(default_factory=list)
+    rank_agreement: list[Agreement] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:

@@ -1,4 +1,4 @@
-"""What both studies do: train many variants of a recipe side by side, score them as one suite, and write a page."""
+"""What every study does: train many variants of a recipe side by side, score them as one suite, and write a page."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
