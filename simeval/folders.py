@@ -1,6 +1,9 @@
 """Writing into users' folders without losing anything that is there."""
 
+import errno
 import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -14,15 +17,30 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SIMEVAL_CACHE") or user_cache_path("simeval")).absolute()
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """A reader, or a later run after a kill, finds the old file or the whole new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+def write_atomically(path: Path, content: str | bytes | Iterable[bytes], durably: bool = False) -> None:
+    """A reader, or a later run after a kill, finds the old file or the whole new one; `durably`, after a power cut."""
     draft = path.with_name(f".{path.name}.{os.getpid()}{_UNFINISHED}")
+    content = content.encode() if isinstance(content, str) else content
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.writelines([content] if isinstance(content, bytes) else content)
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    except BaseException as error:
+        with suppress(OSError):
+            draft.unlink()
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(f"{path}: cannot be written, as its disk is full; free some space, and run again") from error
+        raise
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a kill left half written. The caller must hold the folder."""
+    for draft in folder.rglob(f".*{_UNFINISHED}"):
+        draft.unlink()
 
 
 def require_empty(folder: Path, fix: str = "give a new or empty folder with --out") -> None:

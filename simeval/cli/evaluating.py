@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 from typer import Argument, Exit, Option
 
 import simeval
-from simeval.cli.options import AllowCode, Devices, Models, RunOut, WorkerCount
+from simeval.cli.options import AllowCode, Devices, Models, Ray, RunOut, WorkerCount
 
 
 def run(
@@ -15,13 +15,21 @@ def run(
     device: Devices = None,
     seed: Annotated[int | None, Option(metavar="S", help="Chooses the scenes.", show_default="the suite's")] = None,
     workers: WorkerCount = None,
+    ray: Ray = None,
     out: RunOut = None,
     allow_code: AllowCode = False,
 ) -> None:
     """Run a suite, and write its report. --model, --device and --seed replace the suite's own."""
     _close(
         simeval.run(
-            suite, model or (), devices=device or (), seed=seed, workers=workers, out=out, allow_code=allow_code
+            suite,
+            model or (),
+            devices=device or (),
+            seed=seed,
+            workers=workers,
+            ray=ray,
+            out=out,
+            allow_code=allow_code,
         )
     )
 
@@ -44,6 +52,7 @@ def score(
     every: Annotated[float | None, Option(metavar="SECONDS", help="Between the frames used of footage.")] = None,
     deadline_ms: Annotated[float | None, Option(metavar="MS", help="From capture to mask.")] = None,
     workers: WorkerCount = None,
+    ray: Ray = None,
     out: RunOut = None,
     allow_code: AllowCode = False,
 ) -> None:
@@ -55,6 +64,7 @@ def score(
             predictions=predictions,
             devices=device or (),
             workers=workers,
+            ray=ray,
             out=out,
             allow_code=allow_code,
             format=format,

@@ -27,6 +27,9 @@ RunOut = Annotated[
     Option(metavar="DIR", help="The run's folder; what it already holds is reused.", show_default="reports/NAME"),
 ]
 WorkerCount = Annotated[int | None, Option(metavar="N", help="Worker processes.", show_default="one for each core")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on a Ray cluster: auto, HOST:PORT or ray://HOST:PORT.")
+]
 AllowCode = Annotated[bool, Option("--allow-code", help="Let a TOML file name Python code, and run it.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import simeval
-from simeval.cli.options import AllowCode, Devices, Models, WorkerCount
+from simeval.cli.options import AllowCode, Devices, Models, Ray, WorkerCount
 
 
 def search(
@@ -21,6 +21,7 @@ def search(
     trials: Annotated[int, Option(metavar="N", help="Combinations of factors to try; 0 tries none.")] = 24,
     seed: Annotated[int | None, Option(metavar="S", help="Chooses the scenes.", show_default="the suite's")] = None,
     workers: WorkerCount = None,
+    ray: Ray = None,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="What it already holds is reused.", show_default="reports/search-NAME"),
@@ -40,6 +41,7 @@ def search(
         trials=trials,
         seed=seed,
         workers=workers,
+        ray=ray,
         out=out,
         allow_code=allow_code,
     )

@@ -124,16 +124,21 @@ def snapshot(given: object, owner: object, origin: Origin) -> Path:
     return path
 
 
-def code_digest(path: Path, card: ModelCard, origin: Origin) -> str:
-    """Code can read anything, so unless `depends_on` says what, this is new each time and no record is reused."""
-    if card.depends_on is None:
-        return file_digest(path) if path.suffix.lower() == ".pt2" else uuid4().hex
+def code_files(path: Path, card: ModelCard, origin: Origin) -> list[Path]:
+    """Its own, and then those that `depends_on` names."""
     files = [path]
-    for index, given in enumerate(card.depends_on):
+    for index, given in enumerate(card.depends_on or ()):
         if not (place := catalog.user_path(given, origin)).exists():
             raise origin.at("depends_on", index).error(f"is {given!r}, but there is no {place}; check the path")
         inside = [each for each in sorted(place.rglob("*")) if each.is_file() and each.suffix != ".pyc"]
         files += inside if place.is_dir() else [place]
+    return files
+
+
+def code_digest(files: list[Path], card: ModelCard) -> str:
+    """Code can read anything, so unless `depends_on` says what, this is new each time and no record is reused."""
+    if card.depends_on is None:
+        return file_digest(*files) if files[0].suffix.lower() == ".pt2" else uuid4().hex
     return digest(file_digest(*files), [each.name for each in files], card.file)
 
 

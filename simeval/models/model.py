@@ -17,7 +17,7 @@ from simeval.errors import InputError, Origin
 from simeval.models import graphs
 from simeval.models.card import ModelCard
 from simeval.models.card_file import card_of, name_of, read_card, weights_of
-from simeval.models.code import SNAPSHOT, code_digest, snapshot
+from simeval.models.code import SNAPSHOT, code_digest, code_files, snapshot
 from simeval.models.execution import RUNTIMES, Execution, check_execution
 from simeval.models.opening import open_model, setup_of
 from simeval.models.precision import quantised, rounded_to_half
@@ -79,6 +79,7 @@ class Model:
     runtime: str
     fingerprint: str
     input_size: tuple[int, int] | None = None
+    companions: tuple[Path, ...] = ()  # the other files that it is known to read
     execution: Execution = field(default_factory=Execution)
     _plain: "Model | None" = field(default=None, repr=False)  # itself under the default execution, if it has another
 
@@ -90,6 +91,11 @@ class Model:
     def is_onnx(self) -> bool:
         """Whether `weights` is an ONNX graph, and not a lookup table, a TensorRT engine or Python."""
         return self.weights is not None and setup_of(self.card, self.execution).kind == "onnx"
+
+    @property
+    def reads_unnamed_files(self) -> bool:
+        """Whether it is a Python file that does not say what else it reads."""
+        return bool(self.weights and self.weights.suffix.lower() == ".py" and self.card.depends_on is None)
 
     def on(self, execution: Execution) -> "Model":
         """The same model, run that way. Nothing is loaded and no connection is made."""
@@ -246,14 +252,15 @@ def _checked(name: str, card: ModelCard, weights: Path, origin: Origin, key: str
         found = f"is {card.file!r}, but" if key == "file" else "cannot be used:"
         raise origin.at(key).error(f"{found} {error}") from None
     if card.kind == "python":
-        contents = code_digest(weights, card, origin)
+        contents = code_digest(files := code_files(weights, card, origin), card)
     else:
-        contents = file_digest(*graphs.weight_files(weights) if weights.suffix.lower() == ".onnx" else [weights])
+        files = graphs.weight_files(weights) if weights.suffix.lower() == ".onnx" else [weights]
+        contents = file_digest(*files)
     runtime = opened.details["runtime"] if opened else "TensorRT engine"
     input_size = opened.input.size if isinstance(opened, NetworkPipeline) else card.input.size
     settings = card.model_dump(include={"kind", "input", "output", "track"})
     fingerprint = digest(contents, settings, card.classes, card.maps, runtime, _pipeline_code())
-    return Model(name, card, weights, runtime, fingerprint, input_size)
+    return Model(name, card, weights, runtime, fingerprint, input_size, tuple(files[1:]))
 
 
 def _track(card: ModelCard) -> dict[str, Any] | None:

@@ -125,7 +125,7 @@ class Rover:
         place = (world_from_root[:3, 3], Rotation.from_matrix(world_from_root[:3, :3]).as_quat())
         with TemporaryDirectory() as folder:
             path = Path(folder, "rover.urdf")
-            path.write_text(design.text, encoding="utf-8")
+            path.write_text(design.loadable(), encoding="utf-8")
             try:
                 return bullet.loadURDF(str(path), *place, flags=bullet.URDF_USE_IMPLICIT_CYLINDER)
             except bullet.error:

@@ -34,7 +34,15 @@ class Design:
     centre: Array  # (3,) in the root link's frame: on the ground, midway between the wheels
     length_m: float  # of the smallest box about that centre that holds it
     width_m: float
+    meshes: tuple[Path, ...]
     fingerprint: str
+
+    def loadable(self) -> str:
+        """Its text, naming the meshes where they lie on this computer."""
+        robot = fromstring(self.text)
+        for mesh, path in zip(robot.iter("mesh"), self.meshes, strict=True):
+            mesh.set("filename", str(path))
+        return ElementTree.tostring(robot, "unicode")
 
 
 def read_design(text: str, path: Path, wheel_joints: tuple[str, ...] = ()) -> Design:
@@ -60,7 +68,7 @@ def _read(robot: Element, text: str, path: Path, wheel_joints: tuple[str, ...]) 
     robot.attrib = {"name": "rover"}
     for link in links.values():
         link[:] = [*(link.findall("inertial") or [ElementTree.fromstring(_FEATHER)]), *link.findall("collision")]
-    meshes = [_locate(mesh, path) for mesh in robot.iter("mesh")]
+    meshes = tuple(_locate(mesh, path) for mesh in robot.iter("mesh"))
     frames = _frames(links, joints)
     points = {name: transform(frames[name], _outline(link)) for name, link in links.items()}
 
@@ -83,9 +91,8 @@ def _read(robot: Element, text: str, path: Path, wheel_joints: tuple[str, ...]) 
     centre = np.append(np.mean(hubs, 0)[:2], every[:, 2].min())
     length_m, width_m = (2 * np.abs(every - centre).max(0)[:2]).tolist()
     wheels = tuple(Wheel(n, float(hub[1] - centre[1]), float(r)) for n, hub, r in zip(names, hubs, rolls, strict=True))
-    return Design(
-        ElementTree.tostring(robot, "unicode"), wheels, centre, length_m, width_m, digest(text, file_digest(*meshes))
-    )
+    fingerprint = digest(text, file_digest(*meshes))
+    return Design(ElementTree.tostring(robot, "unicode"), wheels, centre, length_m, width_m, meshes, fingerprint)
 
 
 def _wheel_joints(joints: dict[str, Element], named: tuple[str, ...]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from simeval.devices.trace import Trace
 from simeval.errors import InputError
-from simeval.folders import require_empty, write_atomically
+from simeval.folders import remove_drafts, require_empty, write_atomically
 from simeval.records.manifest import Manifest
 from simeval.records.record import Record
 
@@ -45,6 +45,7 @@ class RunFolder:
         except Timeout:
             raise InputError(f"{self.path}: another run is using it; wait for that, or give another --out") from None
         with lock:
+            remove_drafts(self.path)
             yield
 
     def begin(self, manifest: Manifest) -> None:
@@ -60,7 +61,7 @@ class RunFolder:
             write_atomically(self.path / name, content)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_atomically(self.path / "run.json", manifest.model_dump_json(indent=1, by_alias=True))
+        write_atomically(self.path / "run.json", manifest.model_dump_json(indent=1, by_alias=True), durably=True)
 
     def read_manifest(self) -> Manifest:
         file = self.path / "run.json"

@@ -26,7 +26,7 @@ class Dispatch:
 
     def outcomes(self, jobs: Sequence[Timing | Job], alone: bool = False) -> Iterator[Outcome]:
         queue = deque(jobs)
-        yield from self._give_up(queue)
+        yield from self._give_up(queue, gone := self._gone())
         for job, future in self._workers.run(queue, alone):
             fingerprints = {model.fingerprint for model in job.models}
             if not isinstance(future.exception(), Died):
@@ -41,12 +41,15 @@ class Dispatch:
             else:
                 yield Outcome(failures=dict.fromkeys(job.keys, _DIED))
                 self._faults[fingerprints.pop()].append(_DIED)
-            yield from self._give_up(queue)
+            if self._gone().keys() - gone.keys():
+                yield from self._give_up(queue, gone := self._gone())
 
-    def _give_up(self, queue: deque[Timing | Job]) -> Iterator[Outcome]:
-        gone = {
+    def _gone(self) -> dict[str, Failure]:
+        return {
             name: own[-1] for name, own in self._faults.items() if len(own) >= _TRIES and name not in self._has_scored
         }
+
+    def _give_up(self, queue: deque[Timing | Job], gone: dict[str, Failure]) -> Iterator[Outcome]:
         for _ in range(len(queue) if gone else 0):
             for job in queue.popleft().split(lambda model: model.fingerprint in gone):
                 if fault := gone.get(job.board or "") or gone.get(job.models[0].fingerprint):

@@ -11,6 +11,7 @@ from simeval.progress import plain_console
 from simeval.records.store import RunFolder
 from simeval.reports.publish import publish
 from simeval.reports.verdict import Run
+from simeval.runner.cluster import Cluster
 from simeval.runner.execute import execute
 from simeval.runner.lineup import line_up
 from simeval.runner.workers import Workers
@@ -27,6 +28,7 @@ def run(
     devices: Devices = (),
     seed: int | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     out: str | Path | None = None,
     allow_code: bool = False,
     progress: bool = True,
@@ -35,11 +37,11 @@ def run(
 
     `models`, `devices` and `seed` replace the suite's own. Records that `out` already holds are not computed again.
     A model may also be `{"object": FUNCTION_OR_MODULE, "classes": [...]}`, with any other keys of a `model.toml`.
-    `allow_code` lets files name Python code. Bad input raises `InputError` before any work; a failed gate or episode
-    raises nothing, and shows in the `Run`.
+    `allow_code` lets files name Python code, and `ray` is a cluster's address. Bad input raises `InputError` before any
+    work; a failed gate or episode raises nothing, and shows in the `Run`.
     """
     overrides = Overrides(several(models), several(devices), seed, allow_code)
-    return _run(load_suite(suite, overrides), Workers(workers), out, progress)
+    return _run(load_suite(suite, overrides), choose_workers(workers, ray), out, progress)
 
 
 def score(
@@ -49,6 +51,7 @@ def score(
     predictions: str | Path | None = None,
     devices: Devices = (),
     workers: int | None = None,
+    ray: str | None = None,
     out: str | Path | None = None,
     allow_code: bool = False,
     progress: bool = True,
@@ -61,7 +64,7 @@ def score(
     """
     given = {"data": data, "predictions": predictions, "devices": several(devices or HOST), **keys}
     table = {key: str(value) if isinstance(value, Path) else value for key, value in given.items() if value is not None}
-    return _run(suite_of_data(table, several(models), allow_code), Workers(workers), out, progress)
+    return _run(suite_of_data(table, several(models), allow_code), choose_workers(workers, ray), out, progress)
 
 
 def report(folder: str | Path) -> Run:
@@ -74,6 +77,10 @@ def report(folder: str | Path) -> Run:
 
 def several(given: Any) -> Sequence[Any]:
     return [given] if isinstance(given, str | Path | dict) or callable(given) else given
+
+
+def choose_workers(count: int | None, ray: str | None) -> Workers:
+    return Workers(count) if ray is None else Cluster(ray, count)
 
 
 def _run(suite: Suite, workers: Workers, out: str | Path | None, progress: bool) -> Run:

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import cv2
@@ -19,6 +20,7 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
 _BYTES_A_WORKER = 1_000_000_000
+_MEMORY_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # loky restarts a worker that has grown by this much since its first job. One that only timed a model has far to grow.
 _LEAK_LIMIT = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(4 * _BYTES_A_WORKER)}
 
@@ -36,7 +38,7 @@ class Workers:
         """By default, one for each core that this process may use (a container's quota counts), as memory allows."""
         if count is not None and not (isinstance(count, int) and 1 <= count <= MAX_WORKERS):
             raise Origin(key="workers").error(f"is {count!r}; give a whole number from 1 to {MAX_WORKERS}")
-        self.count = count or max(1, min(loky.cpu_count(), psutil.virtual_memory().available // _BYTES_A_WORKER))
+        self.count = count or max(1, min(loky.cpu_count(), _free_bytes() // _BYTES_A_WORKER))
         self._idle: list[loky.ProcessPoolExecutor] = []
         self._busy: dict[Future[Any], tuple[loky.ProcessPoolExecutor, Any]] = {}
 
@@ -66,6 +68,12 @@ class Workers:
         """Run one job in a worker, and wait for it."""
         [(_, future)] = self.run(deque([job]))
         return future.result()
+
+
+def _free_bytes() -> int:
+    """Inside a container, the system tells of the whole computer's memory."""
+    limits = [text for path in _MEMORY_LIMITS if path.is_file() and (text := path.read_text().strip()).isdecimal()]
+    return min([psutil.virtual_memory().available, *map(int, limits)])
 
 
 def _start() -> loky.ProcessPoolExecutor:

@@ -13,8 +13,7 @@ from simeval.errors import Origin
 from simeval.folders import require_empty, write_atomically
 from simeval.progress import plain_console, progress_bar
 from simeval.records.store import RunFolder
-from simeval.runner.entry import Devices, Models, several
-from simeval.runner.workers import Workers
+from simeval.runner.entry import Devices, Models, choose_workers, several
 from simeval.search.budget import budget
 from simeval.search.findings import Envelope, Search, Work
 from simeval.search.page import render_page
@@ -42,6 +41,7 @@ def find_limits(
     trials: int = 24,
     seed: int | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     out: str | Path | None = None,
     allow_code: bool = False,
     progress: bool = True,
@@ -52,7 +52,7 @@ def find_limits(
     and `trials` combinations of factors are tried. The rest is as for `run`.
     """
     validate(_Options, {"precision": precision, "trials": trials}, Origin())
-    pool, console = Workers(workers), plain_console(stderr=True, quiet=not progress)
+    pool, console = choose_workers(workers, ray), plain_console(stderr=True, quiet=not progress)
     plan = plan_search(suite, Overrides(several(models), several(devices), seed, allow_code), several(factors))
     name, effort = plan.suite.name, Effort(precision, trials, plan.suite.seed)
     folder = Path(out).expanduser() if out else Path("reports", f"search-{name}")

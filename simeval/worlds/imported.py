@@ -1,6 +1,6 @@
 """Users' own meshes, from glTF or OBJ files, placed in a world with a class."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,8 +30,16 @@ class MeshTable(Settings):
     at: tuple[tuple[float, float, float], ...] = Field((), max_length=2000)
 
 
-def check_mesh(table: MeshTable, origin: Origin) -> MeshTable:
-    """The table with its path made absolute, once its file has been read without fault."""
+@dataclass(frozen=True)
+class ImportedMesh:
+    """`files` are its own, and then the buffers, materials and pictures that it refers to."""
+
+    table: MeshTable
+    files: tuple[Path, ...]
+
+
+def check_mesh(table: MeshTable, origin: Origin) -> ImportedMesh:
+    """Its file is read, to find any fault."""
     path, where = (origin.folder / table.file.replace("\\", "/")).absolute(), origin.at("file")
     if path.suffix.lower() not in _SUFFIXES:
         raise where.error(f"is {table.file!r}; give a file that ends in {', '.join(_SUFFIXES)}")
@@ -39,9 +47,8 @@ def check_mesh(table: MeshTable, origin: Origin) -> MeshTable:
         raise where.error(f"is {table.file!r}, but there is no file {path}; check the path")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise where.error(f"is over the limit of {MAX_FILE_BYTES:,} bytes; simplify the mesh")
-    table = table.model_copy(update={"file": str(path)})
     try:
-        shape = _load(table)
+        shape, files = _load(table, path)
     except Exception as error:
         raise where.error(f"is {path.name!r}, which cannot be read as a mesh ({error}); export it again") from None
     count = sum(mesh.triangles for mesh in shape.levels[0].meshes)
@@ -51,20 +58,21 @@ def check_mesh(table: MeshTable, origin: Origin) -> MeshTable:
     size = 2 * max(shape.colliders[0].half_size)
     if table.height_m is None and not 0.005 < size < 50:
         raise where.error(f"is {size:g} across, which is unlikely to be metres; give height_m")
-    return table
+    return ImportedMesh(table, files)
 
 
-def mesh_digest(table: MeshTable) -> str:
+def mesh_digest(imported: ImportedMesh) -> str:
     """Of the mesh as loaded, so that it covers the buffers, materials and pictures that the file refers to."""
-    meshes = _load(table).levels[0].meshes
+    table = imported.table
+    meshes = _load(table, imported.files[0])[0].levels[0].meshes
     arrays = [array for mesh in meshes for array in (mesh.corners, mesh.normals, mesh.uv, mesh.colours)]
     arrays += [mesh.material.texture.texels for mesh in meshes if mesh.material.texture]
     return digest(array_digest(*arrays), table.model_dump(exclude={"file"}))
 
 
-def with_meshes(scene: Scene, tables: tuple[MeshTable, ...], seed: int) -> Scene:
-    for index, table in enumerate(tables):
-        shape = _load(table)
+def with_meshes(scene: Scene, imported: tuple[ImportedMesh, ...], seed: int) -> Scene:
+    for index, each in enumerate(imported):
+        table, (shape, _) = each.table, _load(each.table, each.files[0])
         x, y, yaw = (
             np.array(table.at) * (1, 1, np.pi / 180)
             if table.at
@@ -88,11 +96,20 @@ def _along_route(scene: Scene, table: MeshTable, shape: Shape, rng: np.random.Ge
     return np.stack([x + offset[:, 0], y + offset[:, 1], rng.uniform(0, 2 * np.pi, table.count)], 1)
 
 
-def _load(table: MeshTable) -> Shape:
-    """Upright, standing on the origin, and scaled."""
+def _load(table: MeshTable, path: Path) -> tuple[Shape, tuple[Path, ...]]:
+    """Upright, standing on the origin, and scaled; and the files that were read."""
     import trimesh
 
-    parts = [part for part in trimesh.load_scene(Path(table.file)).dump() if len(getattr(part, "faces", ()))]
+    files = [path]
+
+    class Noting(trimesh.resolvers.FilePathResolver):
+        def absolute(self, name: str) -> Path:
+            if (found := super().absolute(name)).is_file():
+                files.append(path.parent / name.strip())
+            return found
+
+    loaded = trimesh.load_scene(path, resolver=Noting(str(path)))
+    parts = [part for part in loaded.dump() if len(getattr(part, "faces", ()))]
     if not parts:
         raise ValueError("it holds no faces")
     meshes = moved([_converted(part, table.label) for part in parts], pose(roll=np.pi / 2 if table.up == "y" else 0))
@@ -100,9 +117,8 @@ def _load(table: MeshTable) -> Shape:
     if not np.isfinite(box.half_size).all() or (table.height_m and box.half_size[2] < 1e-9):
         raise ValueError("it has no height, or a corner that is not a number")
     scale = table.height_m / (2 * box.half_size[2]) if table.height_m else 1
-    return solid(
-        moved(meshes, pose(scale=scale) @ pose(np.array([0, 0, box.half_size[2]]) - box.centre)), Path(table.file).stem
-    )
+    standing = moved(meshes, pose(scale=scale) @ pose(np.array([0, 0, box.half_size[2]]) - box.centre))
+    return solid(standing, path.stem), tuple(files)
 
 
 def _converted(part: Any, label: str) -> Mesh:

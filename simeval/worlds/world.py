@@ -17,7 +17,7 @@ from simeval.scene import Scene
 from simeval.seeding import array_digest, digest, file_digest
 from simeval.settings import Settings, read_toml, validate
 from simeval.worlds import orchard, pitch, trail
-from simeval.worlds.imported import MeshTable, check_mesh, mesh_digest, with_meshes
+from simeval.worlds.imported import ImportedMesh, MeshTable, check_mesh, mesh_digest, with_meshes
 
 _GENERATORS: dict[str, tuple[Callable[[Any, int], Scene], type[Settings], tuple[str, ...], bool]] = {
     "orchard": (orchard.build, orchard.OrchardSettings, OFFROAD, False),
@@ -55,7 +55,7 @@ class World:
     generator: str | _Script | Callable[..., Scene]
     settings: dict[str, Any] = field(default_factory=dict)
     cameras: tuple[tuple[dict[str, Any], Origin], ...] = ()
-    meshes: tuple[MeshTable, ...] = ()
+    meshes: tuple[ImportedMesh, ...] = ()
 
     def changed(self, settings: Mapping[str, Any], origin: Origin) -> "World":
         if isinstance(self.generator, str):
@@ -74,7 +74,7 @@ class World:
             scene = self.build(0)
             return scene.classes, scene.indoor
         classes, indoor = _GENERATORS[self.generator][2:]
-        return tuple(dict.fromkeys([*classes, *(mesh.label for mesh in self.meshes)])), indoor
+        return tuple(dict.fromkeys([*classes, *(mesh.table.label for mesh in self.meshes)])), indoor
 
     def build(self, seed: int) -> Scene:
         if isinstance(self.generator, str):
