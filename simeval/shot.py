@@ -29,6 +29,7 @@ class Shot:
     renderer: str
     labels: str
     classes: tuple[str, ...]
+    scenery: str  # shots with the same scenery have the same scenes
     staging: str  # shots with the same staging differ in appearance alone, and share a raster pass
     fingerprint: str  # of all that its frames and labels depend on
 
@@ -73,9 +74,10 @@ def plan_shots(
         drawn_by = domain.renderer or renderer
         _check_choice(drawn_by, RENDERERS, domain.origin.at("renderer"))
         _check_effect(domain, staged, indoor, mounted, drawn_by)
-        staging = digest(base_print, staged.settings, mounted, drawn_by, labels)
+        scenery = digest(base_print, staged.settings)
+        staging = digest(scenery, mounted, drawn_by, labels)
         fingerprint = digest(staging, domain.numbers, _simulator_digest())
-        shots.append(Shot(staged, mounted, domain, drawn_by, labels, classes, staging, fingerprint))
+        shots.append(Shot(staged, mounted, domain, drawn_by, labels, classes, scenery, staging, fingerprint))
     return shots
 
 

@@ -47,8 +47,9 @@ class Renderer(Protocol):
 class Simulation:
     """One scene of a shot's world, which can be observed under any conditions. Its robot is scripted, or `driven`."""
 
-    def __init__(self, shot: Shot, seed: int, driven: Driven | None = None) -> None:
-        self.scene, self.time_s = driven.scene if driven else shot.world.build(seed), 0.0
+    def __init__(self, shot: Shot, seed: int, driven: Driven | None = None, scene: Scene | None = None) -> None:
+        """`scene` is the seed's, if it has been built already."""
+        self.scene, self.time_s = driven.scene if driven else scene or shot.world.build(seed), 0.0
         self.physics = Physics(self.scene, shot.camera, driven)
         self._shot, self._seed, self._index = shot, seed, 0
         self._renderer: Renderer | None = None
@@ -97,24 +98,27 @@ class Simulation:
         return self._drawn
 
 
-def passes(shots: Sequence[Shot]) -> Iterator[list[int]]:
-    """The indices of shots that share a simulation and a raster pass."""
-    stagings: dict[str, list[int]] = {}
+def passes(shots: Sequence[Shot], seed: int) -> Iterator[tuple[list[int], Simulation]]:
+    """The indices of shots that share a raster pass, and their simulation, which is closed when the next is taken."""
+    sceneries: dict[str, dict[str, list[int]]] = {}
     for index, shot in enumerate(shots):
-        stagings.setdefault(shot.staging, []).append(index)
-    for alike in stagings.values():
-        for first in range(0, len(alike), _DOMAINS_PER_PASS):
-            yield alike[first : first + _DOMAINS_PER_PASS]
+        sceneries.setdefault(shot.scenery, {}).setdefault(shot.staging, []).append(index)
+    for stagings in sceneries.values():
+        scene = None
+        for alike in stagings.values():
+            for first in range(0, len(alike), _DOMAINS_PER_PASS):
+                with closing(Simulation(shots[alike[0]], seed, scene=scene)) as simulation:
+                    scene = simulation.scene
+                    yield alike[first : first + _DOMAINS_PER_PASS], simulation
 
 
 def stream(shots: Sequence[Shot], seed: int, count: int, every_s: float | None = None) -> Iterator[tuple[int, Frame]]:
     """`count` frames of each shot of one scene, with the shot's index. `every_s` is by default the camera's period."""
-    for indices in passes(shots):
+    for indices, simulation in passes(shots, seed):
         domains = [shots[index].domain.conditions(seed) for index in indices]
-        with closing(Simulation(shots[indices[0]], seed)) as simulation:
-            for _ in range(count):
-                yield from zip(indices, simulation.observe(domains), strict=True)
-                simulation.step(every_s or 1 / shots[indices[0]].fps)
+        for _ in range(count):
+            yield from zip(indices, simulation.observe(domains), strict=True)
+            simulation.step(every_s or 1 / shots[indices[0]].fps)
 
 
 def frames(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
@@ -74,30 +74,29 @@ class SceneEpisode:
 
     def timeline(self, ages: Ages) -> Iterator[LabelledFrame | Later]:
         """In order of time, so that a `Later` never comes before its frame."""
-        from simeval.simulation import Simulation, passes  # the engines load only in processes that render
+        from simeval.simulation import passes  # the engines load only in processes that render
 
         wanted, times_s = list(ages), [0.0]
         for _ in range(self.frame_count - 1):
             times_s.append(round(times_s[-1] + self.every_s, 12))
         numbers = {time_s: number for number, time_s in enumerate(times_s)}
-        for indices in passes([self.shots[domain] for domain in wanted]):
+        for indices, simulation in passes([self.shots[domain] for domain in wanted], self.seed):
             domains, later = [wanted[index] for index in indices], defaultdict(list)
             for domain in domains:
                 for frame, age_s in sorted(ages[domain]):
                     later[round(times_s[frame] + age_s, 12)].append((domain, frame, age_s))
             conditions = [self.shots[domain].domain.conditions(self.seed) for domain in domains]
-            with closing(Simulation(self.shots[domains[0]], self.seed)) as simulation:
-                for time_s in sorted({*numbers, *later}):
-                    if time_s:
-                        simulation.step(time_s - simulation.time_s)
-                    if time_s in numbers:
-                        things = simulation.things()
-                        for domain, seen in zip(domains, simulation.observe(conditions), strict=True):
-                            caption, labels = f"seed {self.seed}, frame {numbers[time_s]}", seen.labels
-                            yield LabelledFrame(domain, caption, seen.image, labels, numbers[time_s], things)
-                    else:
-                        labels = simulation.labels()
-                    yield from (Later(*each, labels) for each in later.get(time_s, ()))
+            for time_s in sorted({*numbers, *later}):
+                if time_s:
+                    simulation.step(time_s - simulation.time_s)
+                if time_s in numbers:
+                    things = simulation.things()
+                    for domain, seen in zip(domains, simulation.observe(conditions), strict=True):
+                        caption, labels = f"seed {self.seed}, frame {numbers[time_s]}", seen.labels
+                        yield LabelledFrame(domain, caption, seen.image, labels, numbers[time_s], things)
+                else:
+                    labels = simulation.labels()
+                yield from (Later(*each, labels) for each in later.get(time_s, ()))
 
 
 @dataclass(frozen=True)

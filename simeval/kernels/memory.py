@@ -1,15 +1,26 @@
 """Moving lanes to and from arrays of float32 or int32. Arrays are contiguous, and indexed as if flat."""
 
+import math
 from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from simeval.kernels.lanes import FLOATS, I32, INTS, LANES, LaneType, call_llvm, intrinsic, shuffle, widen
 
 SIDE = 4  # a block of pixels is SIDE x SIDE, one to a lane
+_LINE_BYTES = 64
 _I64 = ir.IntType(64)
+
+
+def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line. In one of NumPy's own, each vector would straddle two."""
+    size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _LINE_BYTES, np.uint8)
+    return memory[-memory.ctypes.data % _LINE_BYTES :][:size].view(dtype).reshape(shape)
 
 
 def _lanes_of(array: types.Array) -> LaneType:
@@ -39,6 +50,19 @@ def store(typing: Any, array: types.Array, start: types.Type, lanes: LaneType) -
         builder.store(value, _address(context, builder, signature, values, value.type), align=4)
 
     return types.void(array, types.int64, lanes), emit
+
+
+@intrinsic
+def store_some(typing: Any, array: types.Array, start: types.Type, lanes: LaneType, mask: LaneType) -> Any:
+    """Store the lanes in `mask` side by side, and return their count. Up to a whole vector is overwritten."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = INTS.vector
+        packed = call_llvm(builder, "llvm.experimental.vector.compress.v16i32", kind, *values[2:], kind(ir.Undefined))
+        builder.store(packed, _address(context, builder, signature, values, kind), align=4)
+        return builder.zext(builder.ctpop(builder.bitcast(values[3], ir.IntType(LANES))), _I64)
+
+    return types.int64(array, types.int64, lanes, mask), emit
 
 
 @intrinsic
@@ -76,6 +100,8 @@ def store_block(typing: Any, array: types.Array, start: types.Type, stride: type
 def _emit_gather(context: Any, builder: Any, signature: Any, values: Any, element: ir.Type) -> Any:
     """Sixteen plain loads, which run no slower than the CPUs' own gather instructions.
 
+    The indices go through memory, behind a barrier, which is quicker than picking them out of their register.
+
     Indices are held inside the array, so that a lane whose result is unused may hold anything.
     """
     array = context.make_array(signature.args[0])(context, builder, values[0])
@@ -84,8 +110,12 @@ def _emit_gather(context: Any, builder: Any, signature: Any, values: Any, elemen
         builder, "llvm.umin.v16i32", INTS.vector, values[1], widen(context, builder, last, types.int64, INTS)
     )
     result = ir.VectorType(element, LANES)(None)
+    parked = cgutils.alloca_once(builder, INTS.vector)
+    builder.store(indices, parked)
+    builder.asm(ir.FunctionType(ir.VoidType(), [parked.type]), "", "r,~{memory}", [parked], side_effect=True)
     for number in range(LANES):
-        address = builder.gep(array.data, [builder.zext(builder.extract_element(indices, I32(number)), _I64)])
+        index = builder.load(builder.gep(builder.bitcast(parked, I32.as_pointer()), [I32(number)]), typ=I32)
+        address = builder.gep(array.data, [builder.zext(index, _I64)])
         value = builder.load(builder.bitcast(address, element.as_pointer()), align=4, typ=element)
         result = builder.insert_element(result, value, I32(number))
     return result

@@ -35,7 +35,8 @@ class Physics:
         self._add_ground(low, high)
         self._labels: dict[int, str] = {}
         self._touched: set[str] = set()
-        for placement in scene.placements:
+        can_touch = driven or any(body.mass_kg for body in scene.bodies)  # a scripted robot meets only the ground
+        for placement in scene.placements if can_touch else ():
             places = placement.world_from_shape[:, :2, 3]
             poses = placement.world_from_shape[np.all((places >= low) & (places <= high), 1)]
             for collider in placement.shape.colliders:

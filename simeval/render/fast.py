@@ -6,15 +6,16 @@ import numpy as np
 
 from simeval.domain import Conditions
 from simeval.geometry import Array
-from simeval.kernels.memory import SIDE
+from simeval.kernels.memory import SIDE, aligned_zeros
 from simeval.lens import Lens
 from simeval.metrics.objects import Thing
 from simeval.render.culling import list_draws
 from simeval.render.flow import optical_flow
+from simeval.render.labelling import label
 from simeval.render.lighting import light_scene
 from simeval.render.raster import new_target, rasterise
 from simeval.render.shading import shade
-from simeval.render.shadows import ShadowMaps, no_shadows
+from simeval.render.shadows import NO_SHADOWS, ShadowMaps
 from simeval.render.stage import FACE_BITS, build_stage, set_poses
 from simeval.render.surface import Surfaces, resolve
 from simeval.render.things import Things
@@ -28,8 +29,8 @@ class FastRenderer:
         self._scene, self._lens, self._size = scene, lens, lens.size
         self._stage, self._view = build_stage(scene), view_of(lens)
         self._target = new_target(self._view)
-        self._surfaces = Surfaces(*np.zeros((3, self._target.owner.size), np.int32))
-        self._luminance = np.empty((3, self._view.rows * SIDE, self._view.columns * SIDE), np.float32)
+        self._surfaces = Surfaces(*aligned_zeros((3, self._target.owner.size), np.int32))
+        self._luminance = aligned_zeros((3, self._view.rows * SIDE, self._view.columns * SIDE), np.float32)
         self._lights = cache(partial(light_scene, scene, seed=seed))
         self._sensors = cache(partial(Sensor, lens, seed=seed))
         self._shadow_maps = cache(partial(ShadowMaps, self._stage))
@@ -42,7 +43,8 @@ class FastRenderer:
         draws = list_draws(stage, view, camera_from_world, range(len(stage.instances)))
         target.nearness.fill(0)
         rasterise(stage, view, camera_from_world, draws, target)
-        labels, depth_m = resolve(stage, view, world_from_camera, draws, target, self._surfaces)
+        labels, depth_m = label(stage, view, world_from_camera, draws, target)
+        self._resolve = cache(partial(resolve, stage, view, world_from_camera, draws, target, self._surfaces))
         width, height = self._size
         self._draws = draws
         self._moment, self._occluders = moment, self._spheres(movers, moment)
@@ -52,9 +54,10 @@ class FastRenderer:
         return np.ascontiguousarray(labels[:height, :width]), self._depth_m
 
     def image(self, conditions: Conditions) -> Array:
+        self._resolve()
         lights, moment = self._lights(conditions), self._moment
         key = tuple(lights.to_key), self._scene.indoor, lights.key_is_sun
-        shadows = self._shadows(self._shadow_maps(*key)) if lights.key.any() else no_shadows()
+        shadows = self._shadows(self._shadow_maps(*key)) if lights.key.any() else NO_SHADOWS
         luminance, camera = self._luminance, moment.world_from_camera[0]
         shade(self._view, camera, self._target.nearness, self._surfaces, lights, shadows, self._occluders, luminance)
         return self._sensors(conditions).capture(luminance, lights.white, self._depth_m, self._flow, moment.time_s)

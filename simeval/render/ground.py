@@ -4,7 +4,7 @@ from typing import Any
 
 from simeval.geometry import Array
 from simeval.kernels.jit import inlined
-from simeval.kernels.lanes import Floats, Mask, absolute, floats, floor, ints, select, some, sqrt
+from simeval.kernels.lanes import Floats, Ints, Mask, absolute, floats, floor, ints, select, some, sqrt
 from simeval.kernels.maths import Triple, blend, choose, greater, mix, multiply, saturate, scale, triple
 from simeval.render.atlas import sample_map, sample_texture
 from simeval.render.look import Look
@@ -18,6 +18,22 @@ _FRAYING_PER_M = 0.6
 def _covers(stage: Stage, x: Floats, y: Floats) -> Any:
     (second, third, fourth), fifth = sample_map(stage.cover, x, y)
     return floats(255.0), second, third, fourth, fifth
+
+
+@inlined
+def _place(stage: Stage, pose: Array, ray: Triple, depth: Floats) -> Any:
+    """Metres east and north, and the same in the maps' texels."""
+    east, north = pose[3] + ray[0] * depth, pose[7] + ray[1] * depth
+    return east, north, (east - stage.map_origin[0]) * stage.map_per_m, (north - stage.map_origin[1]) * stage.map_per_m
+
+
+@inlined
+def ground_label(stage: Stage, pose: Array, ray: Triple, depth: Floats) -> Ints:
+    _, _, x, y = _place(stage, pose, ray, depth)
+    covers, label = _covers(stage, x, y), ints(0)
+    for index in range(len(stage.layers)):
+        label = select(covers[index] > 127.5, stage.layers[index].label, label)
+    return label
 
 
 @inlined
@@ -44,8 +60,7 @@ def ground_look(stage: Stage, mask: Mask, pose: Array, ray: Triple, depth: Float
     """Replace the look of the pixels in `mask`, whose `ray` is in the world's frame and `pixel` radians wide."""
     mapping, colour, openness, page, finish, label = look
     along, across, _ = mapping
-    east, north = pose[3] + ray[0] * depth, pose[7] + ray[1] * depth
-    x, y = (east - stage.map_origin[0]) * stage.map_per_m, (north - stage.map_origin[1]) * stage.map_per_m
+    east, north, x, y = _place(stage, pose, ray, depth)
     covers = _covers(stage, x, y)
     tint, shelter = sample_map(stage.tint, _mirrored(x, stage.tint.shape[1]), _mirrored(y, stage.tint.shape[0]))
     # A slanted pixel is longer than it is wide. Filtering for the mean of the two keeps distant ground crisp.
@@ -54,7 +69,6 @@ def ground_look(stage: Stage, mask: Mask, pose: Array, ray: Triple, depth: Float
     ragged, is_ragged = floats(0.0), False
     for index in range(len(stage.layers)):
         layer, cover = stage.layers[index], covers[index]
-        label = select(mask & (cover > 127.5), layer.label, label)
         if not is_ragged and some(mask & (absolute(cover - 127.5) < layer.fraying)):
             u, v, span = east * _FRAYING_PER_M, north * _FRAYING_PER_M, depth * (pixel * _FRAYING_PER_M)
             ragged = sample_texture(stage.atlas, ints(stage.fraying_page), u, v, span)[1] * (1 / TEXEL_ONE) - 1.0

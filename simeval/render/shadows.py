@@ -8,7 +8,7 @@ from simeval.geometry import BODY_FROM_CAMERA, Array, pose, transform
 from simeval.kernels.jit import inlined
 from simeval.kernels.lanes import LANES, Floats, Ints, absolute, floats, floor, ints, select
 from simeval.kernels.maths import Triple, add, choose, greater, lesser, mix, move, scale
-from simeval.kernels.memory import gather
+from simeval.kernels.memory import aligned_zeros, gather
 from simeval.lens import Lens
 from simeval.render.culling import list_draws
 from simeval.render.raster import Target, rasterise
@@ -42,8 +42,10 @@ class ShadowMaps:
         self._widths_m = _INDOOR_WIDTHS_M if indoor else _OUTDOOR_WIDTHS_M
         self._centres: list[tuple[float, ...]] = [(), ()]
         self._light_from_world = [np.eye(4), np.eye(4)]
-        self._fixed = np.zeros((2, SIZE * SIZE), np.float32)
-        self._whole = np.zeros_like(self._fixed) if stage.fixed < len(stage.instances) else self._fixed
+        self._fixed = aligned_zeros((2, SIZE * SIZE), np.float32)
+        self._whole = (
+            self._fixed if stage.fixed == len(stage.instances) else aligned_zeros((2, SIZE * SIZE), np.float32)
+        )
 
     def around(self, world_from_camera: Array) -> Shadows:
         for index, width_m in enumerate(self._widths_m):
@@ -75,8 +77,7 @@ class ShadowMaps:
         rasterise(self._stage, view, self._light_from_world[index], draws, Target(maps[index], nothing, nothing))
 
 
-def no_shadows() -> Shadows:
-    return Shadows(np.zeros((2, 0), np.float32), np.zeros(12, np.float32), np.zeros(12, np.float32), 1.0, 1.0)
+NO_SHADOWS = Shadows(np.zeros((2, 0), np.float32), np.zeros(12, np.float32), np.zeros(12, np.float32), 1.0, 1.0)
 
 
 @inlined

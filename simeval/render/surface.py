@@ -1,4 +1,4 @@
-"""What each pixel shows, whatever the light: its label, depth, colour, normal and finish."""
+"""What each pixel shows, whatever the light: its colour, normal and finish."""
 
 from typing import NamedTuple
 
@@ -23,15 +23,13 @@ from simeval.kernels.lanes import (
 from simeval.kernels.maths import (
     Triple,
     choose,
-    dot,
     multiply,
     pack,
     rotate,
     scale,
     triple,
 )
-from simeval.kernels.memory import SIDE, load, store, store_block
-from simeval.labels import VOID
+from simeval.kernels.memory import aligned_zeros, load, store
 from simeval.render.atlas import sample_texture
 from simeval.render.ground import ground_look
 from simeval.render.look import LOOK_SIZE, Look, load_look, store_look
@@ -53,13 +51,10 @@ class Surfaces(NamedTuple):
 
 def resolve(
     stage: Stage, view: View, world_from_camera: Array, draws: Array, target: Target, surfaces: Surfaces
-) -> tuple[Array, Array]:
-    """Fill `surfaces`, and return labels and depth, both padded to whole blocks."""
-    size = (view.rows * SIDE, view.columns * SIDE)
-    labels, depth_m = np.empty(size, np.uint8), np.empty(size, np.float32)
-    pose, looks = world_from_camera[:3].astype(np.float32).ravel(), np.empty((_STRIP, LOOK_SIZE), np.float32)
-    _resolve(stage, view, pose, draws, target, surfaces, looks, labels, depth_m)
-    return labels, depth_m
+) -> None:
+    """Fill `surfaces`."""
+    pose, looks = world_from_camera[:3].astype(np.float32).ravel(), aligned_zeros((_STRIP, LOOK_SIZE), np.float32)
+    _resolve(stage, view, pose, draws, target, surfaces, looks)
 
 
 @inlined
@@ -122,29 +117,17 @@ def _apply_texture(stage: Stage, pixel_m: Floats, look: Array, surfaces: Surface
 
 @kernel
 def _resolve(
-    stage: Stage,
-    view: View,
-    pose: Array,
-    draws: Array,
-    target: Target,
-    surfaces: Surfaces,
-    looks: Array,
-    labels: Array,
-    depth_m: Array,
+    stage: Stage, view: View, pose: Array, draws: Array, target: Target, surfaces: Surfaces, looks: Array
 ) -> None:
     """Each step is a short loop of its own, so that the CPU can work on several blocks while one waits for memory."""
-    width = view.columns * SIDE
     for row in range(view.rows):
         for first in range(0, view.columns, _STRIP):
             strip, row_start = range(first, min(first + _STRIP, view.columns)), row * view.columns * LANES
             for column in strip:
                 _find_faces(stage, draws, target, row_start + column * LANES, surfaces.facing, looks[column - first])
             for column in strip:
-                look, ray = looks[column - first], block_rays(view, column, row)
-                depth, corner = 1.0 / load(target.nearness, row_start + column * LANES), (row * width + column) * SIDE
-                _find_ground(stage, view, pose, ray, depth, look)
-                store_block(labels, corner, width, select(dot(ray, ray) > 0.0, load_look(look)[5], VOID))
-                store_block(depth_m, corner, width, depth)
+                depth = 1.0 / load(target.nearness, row_start + column * LANES)
+                _find_ground(stage, view, pose, block_rays(view, column, row), depth, looks[column - first])
             for column in strip:
                 start = row_start + column * LANES
                 nearness = load(target.nearness, start)

@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,8 +26,10 @@ def test_the_robot_rides_on_pybullets_ground_and_leans_with_it():
     assert np.ptp(np.degrees(np.arcsin(poses[:, 2, 0:3:2])), axis=0).max() > 12
 
 
-def test_pybullet_holds_the_trunks():
-    scene, _, opened = physics_of("orchard", 1, form="vase", slope_deg=0)
+def test_pybullet_holds_the_trunks_once_anything_can_meet_them():
+    scene, camera, _ = physics_of("orchard", 1, form="vase", slope_deg=0)
+    ball = physics_of("pitch", 0)[0].bodies[0]
+    opened = closing(Physics(replace(scene, bodies=(ball,)), camera))
     trunks = max(
         (placed for placed in scene.placements if len(placed.shape.levels) == 4),
         key=lambda p: scene.ground.holds(p.world_from_shape[:, :2, 3]).sum(),
