@@ -4,17 +4,14 @@ Both score the same pairs, made from 30 rendered frames, in a process of their o
 """
 
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PIL import Image
 
 import simeval
+from simeval.bench.process import measure_command, measure_python
 
 PLAIN_LOOP = """
 import sys, pathlib, numpy, torch, torchmetrics, PIL.Image
@@ -45,30 +42,17 @@ def make_pairs(root: Path, frames: list[simeval.Frame], count: int) -> None:
                 )
 
 
-def measure(command: list[str | Path]) -> tuple[float, float, str]:
-    """Seconds, the most megabytes that any one of its processes held, and what it printed."""
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        while process.poll() is None:
-            try:
-                peak = max(peak, *(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.05)
-        return time.perf_counter() - start, peak / 1e6, process.stdout.read()
-
-
 def main() -> None:
     frames = [frame for seed in range(9000, 9003) for frame in simeval.frames("trail", seed, 10, every_s=5)]
     for count in (300, 3000):
         with tempfile.TemporaryDirectory() as scratch:
             make_pairs(root := Path(scratch), frames, count)
             options = ["--predictions", root / "predicted", "--out", root / "run"]
-            ours_s, ours_mb, _ = measure([sys.executable, "-m", "simeval", "score", root / "data", *options])
-            plain_s, _, printed = measure([sys.executable, "-c", PLAIN_LOOP, root])
+            ours_s, megabytes, _ = measure_command("score", root / "data", *options, folder=root)
+            plain_s, _, printed = measure_python("-c", PLAIN_LOOP, root)
             miou = json.loads((root / "run" / "results.json").read_text())["results"][0]["miou"]
             print(
-                f"{count} pairs: ours {ours_s:.1f} s and {ours_mb:.0f} MB, the plain loop {plain_s:.1f} s, "
+                f"{count} pairs: ours {ours_s:.1f} s and {max(megabytes):.0f} MB, the plain loop {plain_s:.1f} s, "
                 f"{plain_s / ours_s:.1f} times as long. mIoU {miou:.4f} and {float(printed):.4f}."
             )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from simeval.domain import Conditions, DomainEntry
 from simeval.errors import InputError
 from simeval.geometry import Array
+from simeval.kernels.cache import compiled_mark
 from simeval.metrics.objects import Thing
 from simeval.physics.chassis import Command, Driven
 from simeval.physics.world import Physics
@@ -157,3 +158,5 @@ def frames(
 def warm_up() -> None:
     """Compile the kernels, or load them from the cache."""
     next(frames("orchard", count=1, size=(32, 32), domain={"rain_mm_h": 1, "exposure_ms": 5}, settings={"rows": 4}))
+    with suppress(OSError):  # Numba does without a cache that it cannot write
+        compiled_mark().touch()

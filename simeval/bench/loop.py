@@ -11,6 +11,7 @@ from rich.table import Table
 
 from simeval import simulation
 from simeval.bench.frames import one_thread
+from simeval.bench.tables import new_table
 from simeval.errors import Origin
 from simeval.geometry import Array
 from simeval.models.model import load_model
@@ -32,9 +33,8 @@ _CASES = (
 
 
 def bench_loop() -> Table:
-    table = Table("task", "model", "camera", title="Drives on one core, with every frame taken", box=None)
-    for heading in ("times real time", "model", "rendering", "all else"):
-        table.add_column(heading, justify="right")
+    figures = ["times real time", "model", "rendering", "all else"]
+    table = new_table("Drives on one core, with every frame taken", ["task", "model", "camera"], figures)
     with one_thread():
         simulation.warm_up()
         for task, model, size, fps in _CASES:

@@ -1,9 +1,11 @@
 """`list`, `bench` and `gallery`."""
 
+from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, get_args
 
-from typer import Option
+from typer import Argument, Option
 
 from simeval import catalog
 
@@ -29,22 +31,39 @@ def list_built_ins() -> None:
     plain_console().print(table)
 
 
+class Part(StrEnum):
+    frames = "frames"
+    domains = "domains"
+    loop = "loop"
+    commands = "commands"
+    run = "run"
+    long = "long"
+
+
 def bench(
-    frames: Annotated[int, Option(metavar="N", min=1, help="Frames to time in each world.")] = 60,
+    parts: Annotated[list[Part] | None, Argument(show_default="all, which take about 20 minutes")] = None,
+    frames: Annotated[int, Option(metavar="N", min=1, help="Clear frames to time in each scene.")] = 60,
     yardstick: Annotated[
         Path | None, Option(metavar="SCRIPT", exists=True, dir_okay=False, help="Run this script, and compare with it.")
     ] = None,
-    all_domains: Annotated[bool, Option("--all-domains", help="Time every built-in domain too.")] = False,
-    loop: Annotated[bool, Option("--loop", help="Time the closed loop instead.")] = False,
 ) -> None:
-    """Time the renderer, beside PyBullet's camera on the same scenes."""
-    from simeval.bench.frames import bench as measure
-    from simeval.bench.loop import bench_loop
+    """Time the renderer, the closed loop, every command, and whole runs."""
+    from simeval.bench import commands, loop, runs
+    from simeval.bench.frames import bench_domains, bench_frames
     from simeval.progress import plain_console, status
 
-    with status(plain_console(stderr=True), "Timing"):
-        table = bench_loop() if loop else measure(frames, yardstick, all_domains)
-    plain_console().print(table)
+    benchmarks: dict[Part, Callable[[], object]] = {
+        Part.frames: lambda: bench_frames(frames, yardstick),
+        Part.domains: bench_domains,
+        Part.loop: loop.bench_loop,
+        Part.commands: commands.bench_commands,
+        Part.run: runs.bench_run,
+        Part.long: runs.bench_long,
+    }
+    for part in parts or Part:
+        with status(plain_console(stderr=True), f"Timing: {part}"):
+            table = benchmarks[part]()
+        plain_console().print(table, "")
 
 
 def gallery(out: Annotated[Path, Option(metavar="DIR", help="The folder for the pictures.")]) -> None:

@@ -1,4 +1,7 @@
-"""A model that has been found and checked, and running it: here or on a board."""
+"""A model that has been found and checked, and running it: here or on a board.
+
+ONNX's own tools are slow to import, and are left until a graph must be read, which a worker seldom does.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -14,13 +17,11 @@ from simeval import runtimes
 from simeval.board.link import BoardError
 from simeval.board.remote import RemoteModel
 from simeval.errors import InputError, Origin
-from simeval.models import graphs
 from simeval.models.card import ModelCard
 from simeval.models.card_file import card_of, name_of, read_card, weights_of
 from simeval.models.code import SNAPSHOT, code_digest, code_files, snapshot
 from simeval.models.execution import RUNTIMES, Execution, check_execution
 from simeval.models.opening import open_model, setup_of
-from simeval.models.precision import quantised, rounded_to_half
 from simeval.runtimes import loading
 from simeval.runtimes.imaging import use_threads
 from simeval.runtimes.machine import describe_machine
@@ -103,6 +104,8 @@ class Model:
         is_table = self.card.kind == "lookup"
         if not self.weights or (not address and (is_table or replace(execution, python="", timeout_s=0) == _PLAIN)):
             return replace(plain, execution=replace(plain.execution, timeout_s=execution.timeout_s))
+        from simeval.models import graphs
+
         check_execution(execution, Origin())
         is_code = self.card.kind == "python"
         if is_code and (address or execution.runtime != _PLAIN.runtime):
@@ -128,6 +131,9 @@ class Model:
         plain, source = self._plain or self, self.weights
         if precision == "fp32" or not (source and self.is_onnx):
             return self
+        from simeval.models import graphs
+        from simeval.models.precision import quantised, rounded_to_half
+
         if precision == "fp16":
             weights = graphs.derived(source, precision, partial(rounded_to_half, source))
         else:
@@ -254,13 +260,20 @@ def _checked(name: str, card: ModelCard, weights: Path, origin: Origin, key: str
     if card.kind == "python":
         contents = code_digest(files := code_files(weights, card, origin), card)
     else:
-        files = graphs.weight_files(weights) if weights.suffix.lower() == ".onnx" else [weights]
-        contents = file_digest(*files)
+        contents = file_digest(*(files := _weight_files(weights)))
     runtime = opened.details["runtime"] if opened else "TensorRT engine"
     input_size = opened.input.size if isinstance(opened, NetworkPipeline) else card.input.size
     settings = card.model_dump(include={"kind", "input", "output", "track"})
     fingerprint = digest(contents, settings, card.classes, card.maps, runtime, _pipeline_code())
     return Model(name, card, weights, runtime, fingerprint, input_size, tuple(files[1:]))
+
+
+def _weight_files(weights: Path) -> list[Path]:
+    if weights.suffix.lower() != ".onnx":
+        return [weights]
+    from simeval.models import graphs
+
+    return graphs.weight_files(weights)
 
 
 def _track(card: ModelCard) -> dict[str, Any] | None:
@@ -273,6 +286,8 @@ def _remote(model: Model) -> RemoteModel:
     """One a process and model."""
     key, execution = (model.fingerprint, model.execution), model.execution
     if key not in _CONNECTED:
+        from simeval.models import graphs
+
         assert execution.address and model.weights
         setup, prepare = setup_of(model.card, execution), partial(graphs.prepare, model.weights)
         _CONNECTED[key] = RemoteModel(execution.address, execution.python, execution.timeout_s, setup, prepare)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from simeval.models import graphs
 from simeval.models.card import ModelCard
 from simeval.models.card_file import ENGINE_SUFFIXES
 from simeval.models.code import CodeEngine
@@ -43,6 +42,8 @@ def open_model(weights: Path, card: ModelCard, execution: Execution) -> Pipeline
         return NetworkPipeline(CodeEngine(weights, card, setup.threads), setup.input, setup.output)
     if setup.kind != "onnx" or setup.runtime == "onnxruntime":
         return open_pipeline(setup, Weights(str(weights)))
+    from simeval.models import graphs
+
     major = tensorrt_major() if setup.runtime == "tensorrt" else None
     if not setup.fixed_shapes or graphs.input_format(weights, setup).size:
         return open_pipeline(setup, graphs.prepare(weights, setup, None, major))

@@ -124,7 +124,7 @@ def _entry(face: Any, column: Any, row: Any) -> Any:
 
 
 @inlined
-def _parts(entry: int) -> tuple[int, int, int]:
+def _parts(entry: int) -> tuple[Any, Any, Any]:
     word = uint32(entry)
     return word & 15, word >> 4 & 2**_BLOCK_BITS - 1, word >> 4 + _BLOCK_BITS
 

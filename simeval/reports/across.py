@@ -4,9 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from statistics import fmean
-
-from scipy import special
+from statistics import NormalDist, fmean
 
 from simeval.metrics.intervals import TAIL, Interval
 from simeval.metrics.scores import BALL
@@ -103,5 +101,5 @@ def _interval(correlation: float, count: int) -> Interval:
     """Bonett and Wright's. A perfect order counts as one with half a swap, or it would have no width."""
     most = 1 - 6 / (count**3 - count)
     centre = math.atanh(max(-most, min(most, correlation)))
-    half = float(special.ndtri(1 - TAIL)) * math.sqrt((1 + correlation**2 / 2) / (count - 3))
+    half = NormalDist().inv_cdf(1 - TAIL) * math.sqrt((1 + correlation**2 / 2) / (count - 3))
     return min(correlation, math.tanh(centre - half)), max(correlation, math.tanh(centre + half))

@@ -9,7 +9,6 @@ from simeval.devices.host import HOST
 from simeval.models.model import ModelEntry
 from simeval.progress import plain_console
 from simeval.records.store import RunFolder
-from simeval.reports.publish import publish
 from simeval.reports.verdict import Run
 from simeval.runner.cluster import Cluster
 from simeval.runner.execute import execute
@@ -72,7 +71,7 @@ def report(folder: str | Path) -> Run:
     store = RunFolder(Path(folder).expanduser())
     manifest = store.read_manifest()
     with store.claim(manifest.name, manifest.source):
-        return publish(store)
+        return _publish(store)
 
 
 def several(given: Any) -> Sequence[Any]:
@@ -90,4 +89,10 @@ def _run(suite: Suite, workers: Workers, out: str | Path | None, progress: bool)
     with folder.claim(suite.name, suite.source):
         with workers:
             execute(suite, lineup, folder, workers, console)
-        return publish(folder)
+        return _publish(folder)
+
+
+def _publish(folder: RunFolder) -> Run:
+    from simeval.reports.publish import publish  # the first frame need not wait for the plotting library
+
+    return publish(folder)

@@ -8,6 +8,7 @@ from simeval.datasets.faults import DataFault, summarise
 from simeval.devices.trace import Trace
 from simeval.episode.outcome import Outcome
 from simeval.episode.sources import Episode, SceneEpisode
+from simeval.kernels.cache import compiled_mark
 from simeval.progress import progress_bar, status
 from simeval.records.record import Failure, Record
 from simeval.records.store import RunFolder
@@ -48,7 +49,7 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
         folder.write_manifest(plan.manifest)
     jobs = list(_unfinished(plan.jobs, folder, console))
     if any(job.renders for job in jobs):
-        _load_renderer(workers, console)
+        _compile_renderer(workers, console)
     if jobs:
         # The longest go first, so that no core is left alone with one at the end.
         jobs = [part for job in jobs for part in job.split(lambda model: model.execution.address)]
@@ -74,12 +75,13 @@ def execute(suite: Suite, lineup: Lineup, folder: RunFolder, workers: Workers, c
 def prepare_renderer(episodes: Iterable[Episode], workers: Workers, console: Console) -> None:
     """Have one worker compile the kernels, if any episode needs them, so that the others find them in the cache."""
     if any(isinstance(episode, SceneEpisode) for episode in episodes):
-        _load_renderer(workers, console)
+        _compile_renderer(workers, console)
 
 
-def _load_renderer(workers: Workers, console: Console) -> None:
-    with status(console, "Loading the renderer (the first time ever, compiling it can take half a minute)"):
-        workers.call(_warm_up)
+def _compile_renderer(workers: Workers, console: Console) -> None:
+    if not compiled_mark().exists():
+        with status(console, "Compiling the renderer, which can take half a minute, and is done only once"):
+            workers.call(_warm_up)
 
 
 def _warm_up() -> None:
