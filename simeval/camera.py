@@ -14,6 +14,7 @@ from simeval.lens import Lens
 from simeval.settings import Settings, read_text, validate
 
 Side = Annotated[int, Field(ge=16, le=4096)]
+_Number = Annotated[float, Field(ge=-1e6, le=1e6)]
 _OPTICS = ("lens", "fov_deg", "distortion")
 _COEFFICIENT_COUNTS = {"plumb_bob": (0, 4, 5), "rational_polynomial": (8,), "equidistant": (4,), "fisheye": (4,)}
 
@@ -30,7 +31,7 @@ class _CameraTable(Settings):
     size: tuple[Side, Side] | None = None
     lens: Literal["pinhole", "fisheye"] = "pinhole"
     fov_deg: float = Field(70, ge=5, le=220)
-    distortion: tuple[float, ...] = Field((), max_length=8)
+    distortion: tuple[_Number, ...] = Field((), max_length=8)
     camera_info: str | None = None
     fps: float = Field(30, ge=1, le=240)
     height_m: float = Field(0.9, ge=0.1, le=5)
@@ -90,9 +91,9 @@ def _resized(lens: Lens, size: tuple[int, int] | None, origin: Origin) -> Lens:
 class _Calibration(Settings):
     image_width: Side
     image_height: Side
-    camera_matrix: tuple[float, ...] = Field(min_length=9, max_length=9)
+    camera_matrix: tuple[_Number, ...] = Field(min_length=9, max_length=9)
     distortion_model: Literal["plumb_bob", "rational_polynomial", "equidistant", "fisheye"] = "plumb_bob"
-    distortion_coefficients: tuple[float, ...] = ()
+    distortion_coefficients: tuple[_Number, ...] = ()
 
 
 _MESSAGE_KEYS = {"width": "image_width", "height": "image_height", "k": "camera_matrix", "d": "distortion_coefficients"}
@@ -100,9 +101,10 @@ _MESSAGE_KEYS = {"width": "image_width", "height": "image_height", "k": "camera_
 
 def read_camera_info(path: Path) -> Lens:
     """The raw image's lens, from a file of ROS's `camera_calibration` or from an echoed `CameraInfo` message."""
+    text = read_text(path)
     try:
-        document = next(yaml.safe_load_all(read_text(path)), None)
-    except (yaml.YAMLError, RecursionError) as error:
+        document = next(yaml.safe_load_all(text), None)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not valid YAML: {error}") from None
     if not isinstance(document, dict):
         raise InputError(f"{path}: is not a camera_info file; give the YAML that ROS's camera_calibration writes")
@@ -112,12 +114,16 @@ def read_camera_info(path: Path) -> Lens:
     }
     given = validate(_Calibration, {key: table[key] for key in _Calibration.model_fields if key in table}, Origin(path))
     fx, skew, cx, _, fy, cy = given.camera_matrix[:6]
-    if min(fx, fy) <= 0 or skew:
-        raise Origin(path, "camera_matrix").error("needs focal lengths above 0 and no skew; calibrate the camera")
+    if min(fx, fy) < 1 or skew:
+        raise Origin(path, "camera_matrix").error("needs focal lengths in pixels and no skew; calibrate the camera")
     counts = _COEFFICIENT_COUNTS[given.distortion_model]
     if len(given.distortion_coefficients) not in counts:
         raise Origin(path, "distortion_coefficients").error(
             f"has {len(given.distortion_coefficients)} numbers; give {counts[-1]} for {given.distortion_model}"
         )
     fisheye = given.distortion_model in ("equidistant", "fisheye")
-    return Lens((given.image_width, given.image_height), (fx, fy), (cx, cy), fisheye, given.distortion_coefficients)
+    lens = Lens((given.image_width, given.image_height), (fx, fy), (cx, cy), fisheye, given.distortion_coefficients)
+    near_middle = np.multiply(lens.size, [(0.45, 0.45), (0.45, 0.55), (0.55, 0.45), (0.55, 0.55)])
+    if not lens.rays(near_middle).any(1).all():
+        raise InputError(f"{path}: its distortion folds back even in the middle of the image; calibrate the camera")
+    return lens

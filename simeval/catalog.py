@@ -1,5 +1,6 @@
 """Built-in worlds, domains, models, devices, suites and recipes. A bare name is a built-in; a path is the user's."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -28,7 +29,12 @@ def built_in(kind: Kind) -> dict[str, Path]:
 
 def user_path(text: str | Path, origin: Origin) -> Path:
     """A path as users write it: relative to the file that holds it, with `~` and either kind of slash."""
-    return origin.folder / Path(str(text).replace("\\", "/")).expanduser()
+    return origin.folder / expanded(str(text).replace("\\", "/"))
+
+
+def expanded(path: str | Path) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would refuse a file whose name only starts with it."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def locate(kind: Kind, name_or_path: str | Path, origin: Origin) -> Path:

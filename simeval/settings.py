@@ -1,5 +1,6 @@
 """Reading users' TOML into checked settings, with errors that name the file, the key and the fix."""
 
+import reprlib
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +11,8 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from simeval.errors import InputError, Origin, suggest
 
 MAX_FILE_BYTES = 1_000_000
+_BRIEF = reprlib.Repr()  # YAML's aliases can make a small file's value endless to print
+_BRIEF.maxlevel, _BRIEF.maxlist, _BRIEF.maxstring, _BRIEF.maxother = 3, 20, 200, 200
 
 
 class Settings(BaseModel):
@@ -42,10 +45,19 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not valid TOML: {error}") from None
+
+
+def typed_value(text: str) -> Any:
+    """A value as typed on a command line: TOML, or else plain text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
 
 
 def validate(kind: type[SettingsT], table: Any, origin: Origin) -> SettingsT:
@@ -79,5 +91,5 @@ def _explain(fault: ErrorDetails, origin: Origin) -> str:
     if fault["type"] == "missing":
         return where.say("is missing; add it")
     fix = _FIXES[fault["type"]].format(**context) if fault["type"] in _FIXES else fault["msg"]
-    found = "is not valid" if isinstance(fault["input"], dict) else f"is {fault['input']!r:.60}"
+    found = "is not valid" if isinstance(fault["input"], dict) else f"is {_BRIEF.repr(fault['input']):.60}"
     return where.say(f"{found}; {fix.replace('Input should be', 'give')}")

@@ -1,6 +1,5 @@
 """`--set KEY=VALUE`."""
 
-import tomllib
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +8,8 @@ from simeval.errors import Origin
 
 def nested_tables(assignments: Iterable[str]) -> dict[str, Any]:
     """Dots in a key go down into tables. A value that is not TOML is plain text."""
+    from simeval.settings import typed_value
+
     tables: dict[str, Any] = {}
     for assignment in assignments:
         key, equals, text = map(str.strip, assignment.partition("="))
@@ -20,8 +21,5 @@ def nested_tables(assignments: Iterable[str]) -> dict[str, Any]:
             table = table.setdefault(step, {})
             if not isinstance(table, dict):
                 raise Origin(key="--set").error(f"gives {step!r} both a value and keys of its own; give one of the two")
-        try:
-            table[last] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            table[last] = text
+        table[last] = typed_value(text)
     return tables

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from simeval.catalog import expanded
 from simeval.cli.options import AllowCode, command_line
 from simeval.errors import InputError, Origin
 
@@ -33,7 +34,7 @@ def check(
     if model.lower().endswith(".onnx"):
         if data or tune or out:
             raise InputError("a bare ONNX file is only drafted; give --data, --tune or --out with its model.toml")
-        return _draft(Path(model).expanduser())
+        return _draft(expanded(model))
     if tune and (data or out):
         raise InputError("--tune is a step of its own; check the model first, and then give --tune alone")
     from simeval.models.model import ModelError

@@ -81,7 +81,7 @@ def _by_form(lines: dict[str, str]) -> dict[str, dict[str, Any]]:
         heading = []
     forms = [form for form, _ in parsed.values()]
     is_spaced = not any(re.search(f"[{_SEPARATORS}:=]", lines[place].strip()) for place in parsed)
-    names = [values[0] for _, values in parsed.values()]
+    names = [name for _, values in parsed.values() for name in values[:1]]
     if is_spaced and set(forms) <= {"w", "wn"} and ("w" in forms or len(set(names)) < len(names)):
         return {place: {"name": " ".join(values)} for place, (_, values) in parsed.items()}  # "robot 1", "robot 2"
     if len(forms) == 1 and set(forms[0]) == {"w"}:

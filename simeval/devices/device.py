@@ -1,9 +1,7 @@
 """A device: a computer, and how simeval learns a model's times on it."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -18,7 +16,7 @@ from simeval.devices.trace import Handling
 from simeval.errors import Origin, suggest
 from simeval.models.model import Execution, check_execution
 from simeval.names import Name, Names, repeated
-from simeval.settings import Settings, read_toml, validate
+from simeval.settings import Settings, read_toml, typed_value, validate
 
 DeviceEntry = str | Path | dict[str, Any]
 _MAX_BASES = 8
@@ -146,9 +144,7 @@ def _naming(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _assignment(text: str) -> tuple[str, Any]:
     key, _, value = text.partition("=")
-    with suppress(tomllib.TOMLDecodeError):
-        return key, tomllib.loads(f"value = {value}")["value"]
-    return key, value
+    return key, typed_value(value)
 
 
 def _execution(table: DeviceTable, replays: bool, origin: Origin) -> Execution | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from simeval.catalog import expanded
 from simeval.clock import Pace
 from simeval.devices.device import DeviceEntry, load_device
 from simeval.devices.profiling import trace_on
@@ -38,7 +39,7 @@ class Choice:
 
     def pace(self, run: str | Path | None) -> tuple[Pace, str]:
         """With where its times came from. Measured times differ each time, so those that the run kept come first."""
-        folder = RunFolder(Path(run).expanduser() if run else Path("reports", self.suite.name))
+        folder = RunFolder(expanded(run) if run else Path("reports", self.suite.name))
         if run:
             folder.read_manifest()
         model, device, traces, _ = self.entrant

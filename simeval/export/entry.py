@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from simeval.catalog import expanded
 from simeval.devices.device import DeviceEntry
 from simeval.errors import InputError, Origin
 from simeval.export.choice import choose
@@ -74,7 +75,7 @@ def export_episode(
 
 
 def _new_file(out: str | Path) -> Path:
-    path = Path(out).expanduser()
+    path = expanded(out)
     if path.suffix.lower() not in (".mp4", ".mcap", ".bag", ".png"):
         raise Origin(key="out").error(
             f"is {str(out)!r}; give a name that ends in .mp4, .mcap (ROS 2), .bag (ROS 1) or .png"

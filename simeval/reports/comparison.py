@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from simeval.catalog import expanded
 from simeval.errors import InputError, suggest
 from simeval.metrics.intervals import TAIL, Interval
 from simeval.metrics.jackknife import Jackknifed
@@ -86,9 +87,9 @@ def regressions(chances: Sequence[float | None]) -> list[bool]:
 
 def _side(given: str | Path) -> _Side:
     text, model = str(given), None
-    if not Path(text).expanduser().is_dir() and ":" in text:
+    if not expanded(text).is_dir() and ":" in text:
         text, _, model = text.rpartition(":")
-    manifest = (folder := RunFolder(Path(text).expanduser())).read_manifest()
+    manifest = (folder := RunFolder(expanded(text))).read_manifest()
     if model is not None and model not in (names := [each.name for each in manifest.models]):
         raise InputError(f"{text}: has no model {model!r}; {suggest(model, names)}")
     rows = [row for row in read_rows(folder, manifest) if model in (None, row.cell.model)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from simeval.catalog import expanded
 from simeval.devices.device import DeviceEntry
 from simeval.devices.host import HOST
 from simeval.models.model import ModelEntry
@@ -68,7 +69,7 @@ def score(
 
 def report(folder: str | Path) -> Run:
     """Draw `report.html` and `results.json` again from the records in a run's folder, finished or not."""
-    store = RunFolder(Path(folder).expanduser())
+    store = RunFolder(expanded(folder))
     manifest = store.read_manifest()
     with store.claim(manifest.name, manifest.source):
         return _publish(store)
@@ -83,7 +84,7 @@ def choose_workers(count: int | None, ray: str | None) -> Workers:
 
 
 def _run(suite: Suite, workers: Workers, out: str | Path | None, progress: bool) -> Run:
-    folder = RunFolder(Path(out).expanduser() if out else Path("reports", suite.name))
+    folder = RunFolder(expanded(out) if out else Path("reports", suite.name))
     console = plain_console(stderr=True, quiet=not progress)
     lineup = line_up(suite)
     with folder.claim(suite.name, suite.source):

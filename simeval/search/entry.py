@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import Field
 from rich.console import Console
 
+from simeval.catalog import expanded
 from simeval.devices.host import describe_host
 from simeval.errors import Origin
 from simeval.folders import require_empty, write_atomically
@@ -55,7 +56,7 @@ def find_limits(
     pool, console = choose_workers(workers, ray), plain_console(stderr=True, quiet=not progress)
     plan = plan_search(suite, Overrides(several(models), several(devices), seed, allow_code), several(factors))
     name, effort = plan.suite.name, Effort(precision, trials, plan.suite.seed)
-    folder = Path(out).expanduser() if out else Path("reports", f"search-{name}")
+    folder = expanded(out) if out else Path("reports", f"search-{name}")
     steps = RunFolder(folder / "steps")
     report, results, saved = folder / "search.html", folder / "search.json", folder / f"{name}-breaking.toml"
     if not steps.path.is_dir():

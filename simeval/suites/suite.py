@@ -23,7 +23,7 @@ from simeval.suites.loading import load_scenario, of_data
 from simeval.suites.scenario import Photographs, Scenario, Scenes
 from simeval.suites.tables import PredictionsTable, SuiteTable
 
-MAX_RECORDS = 1_000_000
+MAX_RECORDS, MAX_FRAMES = 1_000_000, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,7 @@ def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
     named_at = Origin() if overrides.models else origin
     models = _load_models(overrides.models or table.models, scenarios, named_at, overrides.allow_code)
     _check_traces(scenarios, models)
-    views = sum(
-        each.source.count * len(each.domains) * len(each.devices)
-        for each in scenarios
-        if isinstance(each.source, Scenes)
-    )
-    if views * len(models) > MAX_RECORDS:
-        raise origin.error(
-            f"asks for over {MAX_RECORDS:,} records (scenes x domains x models x devices); split the suite"
-        )
+    _check_size(scenarios, len(models), origin)
     for index, gate in enumerate(table.gate):
         _check_gate(gate, scenarios, models, origin.at("gate", index))
     source = "" if path in catalog.built_in("suite").values() else str(path.resolve())
@@ -88,6 +80,21 @@ def load_suite(name_or_path: str | Path, overrides: Overrides) -> Suite:
         allow_code=overrides.allow_code,
     )
     return Suite(path.stem, source, table.description, seed, scenarios, models, table.gate, given)
+
+
+def _check_size(scenarios: Sequence[Scenario], models: int, origin: Origin) -> None:
+    records = frames = 0
+    for each in scenarios:
+        if isinstance(each.source, Scenes):
+            own = each.source.count * len(each.domains) * len(each.devices) * models
+            records += own * (1 + len(each.driven.faster[0]) if each.driven else 1)
+            frames += 0 if each.driven else own * each.source.frames
+    for count, limit, what in (
+        (records, MAX_RECORDS, "records (scenes"),
+        (frames, MAX_FRAMES, "frames (scenes x frames"),
+    ):
+        if count > limit:
+            raise origin.error(f"asks for over {limit:,} {what} x domains x models x devices); split the suite")
 
 
 def _typed(loaded: Sequence[Model | Device], entries: Sequence[object]) -> dict[str, str]:

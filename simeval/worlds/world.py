@@ -19,6 +19,7 @@ from simeval.settings import Settings, read_toml, validate
 from simeval.worlds import orchard, pitch, trail
 from simeval.worlds.imported import ImportedMesh, MeshTable, check_mesh, mesh_digest, with_meshes
 
+MAX_COPIES, MAX_FACES = 1_000_000, 10_000_000
 _GENERATORS: dict[str, tuple[Callable[[Any, int], Scene], type[Settings], tuple[str, ...], bool]] = {
     "orchard": (orchard.build, orchard.OrchardSettings, OFFROAD, False),
     "trail": (trail.build, trail.TrailSettings, OFFROAD, False),
@@ -82,7 +83,8 @@ class World:
         else:
             scene = self._function()(seed, **draw_ranges(self.settings, seed, "layout"))
             _check_scene(scene, self.name)
-        return with_meshes(scene, self.meshes, seed)
+        _check_size(scene := with_meshes(scene, self.meshes, seed), self.name)
+        return scene
 
     def draw(self, seed: int) -> Any:
         """A built-in generator's settings for one scene."""
@@ -144,6 +146,16 @@ def _check_scene(scene: object, name: str) -> None:
     used = {scene.sky_label, *(layer.label for layer in scene.ground.layers), *(mesh.label for mesh in scene.meshes())}
     if unknown := sorted(used - set(scene.classes)):
         raise InputError(f"the world {name!r} uses the label {unknown[0]!r}; add it to the scene's classes")
+
+
+def _check_size(scene: Scene, name: str) -> None:
+    copies = sum(len(placement.tints) for placement in scene.placements) + len(scene.bodies)
+    faces = sum(len(mesh.corners) for mesh in {*scene.meshes(), *scene.ground.meshes})
+    if copies > MAX_COPIES or faces > MAX_FACES:
+        raise InputError(
+            f"the world {name!r} places {copies:,} things, whose shapes have {faces:,} faces; "
+            f"keep to the limits of {MAX_COPIES:,} and {MAX_FACES:,}"
+        )
 
 
 def _code_digest(function: Callable[..., Scene], scene: Scene) -> str:

@@ -74,3 +74,17 @@ def test_a_worlds_deadline_is_its_cameras_period_unless_given(write_suite):
 def test_an_error_names_the_file_the_key_and_the_fix(write_suite, stripes, text, complaint):
     with pytest.raises(InputError, match=rf"suite\.toml: .*{complaint}"):
         load_suite(write_suite(text), Overrides())
+
+
+@pytest.mark.parametrize(
+    ("keys", "fault"),
+    [
+        ("scenes = 10000\nframes = 100000", "20,000,000 frames"),
+        (f"scenes = 10000\ndomains = [{{ visibility_m = {list(range(1, 102))} }}]", "1,000,000 records"),
+        ("camera.size = [4097, 16]", "4096 or less"),
+    ],
+    ids=["frames", "records", "size"],
+)
+def test_a_suite_past_a_limit_is_refused_before_any_work(keys, fault, write_suite):
+    with pytest.raises(InputError, match=fault):
+        load_suite(write_suite(f'models = ["oracle"]\n[[scenario]]\nworld = "orchard"\n{keys}'), Overrides())

@@ -96,3 +96,9 @@ def test_a_bad_mesh_is_explained(tmp_path, file, message):
     trimesh.creation.box((500, 500, 500)).export(tmp_path / "mm.obj")
     with pytest.raises(InputError, match=rf"mesh\[0\].file .*{message}"):
         with_mesh(tmp_path, file)
+
+
+def test_a_scene_past_the_limits_is_refused(monkeypatch):
+    monkeypatch.setattr("simeval.worlds.world.MAX_FACES", 100)
+    with pytest.raises(InputError, match="keep to the limits of 1,000,000 and 100"):
+        next(simeval.frames("pitch"))
