@@ -53,7 +53,7 @@ def no_trace(device: Device, models: Sequence[Model], sizes: Sequence[tuple[int,
 
 def workload_of(model: Model, size: tuple[int, int]) -> Workload:
     graph = None if model.card.kind == "lookup" else model.weights
-    return Workload(graph, model.input_size, size, model.card.output.name)
+    return Workload(graph, model.input_size, size, model.card.output.name, model.card.input.layout == "channels-last")
 
 
 def _replayed(recording: Recording, device: Device, model: Model, size: tuple[int, int]) -> Trace:

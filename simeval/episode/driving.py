@@ -52,7 +52,7 @@ class Driving(SingleJob):
             # A reference model reads only the image's size.
             seen = tally.add(LabelledFrame(0, "", labels if image is None else image, labels))
             blame = "simulator"
-            return seen.mask, sum(seen.stages_ms.values()) if self.live and seen.stages_ms else None
+            return seen.mask, seen.work_ms if self.live else None
 
         def film(taken: Taken) -> None:
             if taken.captured_s >= film_from_s:

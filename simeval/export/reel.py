@@ -1,8 +1,8 @@
 """An episode as all the frames of its camera, with the masks that a model made of some of them."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +14,7 @@ from simeval.footage.footage import Stretch
 from simeval.geometry import Array, pose
 from simeval.lens import Lens
 from simeval.models.model import Model
-from simeval.navigation.perception import perceive_with
+from simeval.navigation.perception import perceive_with, segmenter
 
 if TYPE_CHECKING:
     from simeval.navigation.mission import Mission
@@ -66,7 +66,7 @@ def scripted(shot: "Shot", seed: int, model: Model, pace: Pace, count: int) -> G
     """Along the scene's route. Its odometry is exact."""
     from simeval.simulation import Simulation
 
-    segment, clock, conditions = _segmenter(model), Clock(pace, shot.fps), shot.domain.conditions(seed)
+    segment, clock, conditions = segmenter(model), Clock(pace, shot.fps), shot.domain.conditions(seed)
     with closing(Simulation(shot, seed)) as simulation:
         route, stand = simulation.scene.robot.route, simulation.physics.stand
         start = stand(route(0))
@@ -91,7 +91,7 @@ def driven(mission: "Mission", seed: int, model: Model, pace: Pace) -> Generator
     def keep(taken: Taken) -> None:
         made.append(Prediction(taken.captured_s, taken.arrived_s, taken.mask))
 
-    perception = replace(perceive_with(model, mission.shot.classes), segment=_segmenter(model))
+    perception = perceive_with(model, mission.shot.classes)
     with closing(Trip(mission, seed, perception, pace, keep, piloted=True)) as trip:
         while True:
             _, x, y, *attitude = trip.reading[:6]
@@ -112,7 +112,7 @@ def photographed(episodes: Sequence[Episode], domain: int, model: Model, fps: fl
 
 def recorded(stretches: Sequence[Stretch], model: Model, pace: Pace | None, fps: float) -> Generator[Tick]:
     """Frames keep their own times. The model takes those that it would of a steady camera, or with no `pace` all."""
-    segment, clock, arrived_s = _segmenter(model), Clock(pace or Pace(), fps), 0.0
+    segment, clock, arrived_s = segmenter(model), Clock(pace or Pace(), fps), 0.0
     frames = (frame for each in stretches for frame in islice(each.frames(), each.overlap, None))
     for number, (time_s, image) in enumerate(frames):
         prediction = None
@@ -122,14 +122,3 @@ def recorded(stretches: Sequence[Stretch], model: Model, pace: Pace | None, fps:
             arrived_s = max(arrived_s, time_s + done.arrived_s - done.captured_s)
             prediction = Prediction(time_s, arrived_s, mask)
         yield Tick(time_s, image, None, prediction)
-
-
-def _segmenter(model: Model) -> Callable[[Array | None, Array], tuple[Array, float | None]]:
-    """Gives each mask with the milliseconds that it took, if a board timed it."""
-    see = model.watcher()
-
-    def segment(image: Array | None, labels: Array) -> tuple[Array, float | None]:
-        seen = see(labels if image is None else image, labels)  # a reference model reads only the image's size
-        return seen.mask, sum(seen.stages_ms.values()) if seen.stages_ms else None
-
-    return segment

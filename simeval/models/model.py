@@ -58,6 +58,10 @@ class Seen:
     effort: float = 1.0
     stages_ms: dict[str, float] | None = None
 
+    @property
+    def work_ms(self) -> float | None:
+        return sum(self.stages_ms.values()) if self.stages_ms else None
+
 
 @dataclass(frozen=True)
 class Timings:

@@ -89,7 +89,7 @@ def plan_mission(table: Mapping[str, Any], shot: Shot, origin: Origin = Origin()
             )
     robot = validate(task.robot, given.robot, origin.at("robot")).checked(origin.at("robot"))
     controller = _controller(given.controller, task, origin.at("controller"), allow_code)
-    source = digest(file_digest(controller.path), controller.name) if isinstance(controller, ControllerFile) else None
+    source = controller.fingerprint() if isinstance(controller, ControllerFile) else None
     drivable = given.drivable or task.drivable
     return Mission(
         shot, task, robot, given.controller, controller, source or given.controller, drivable, given.time_limit_s

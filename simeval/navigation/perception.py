@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from simeval.geometry import Array
 
 if TYPE_CHECKING:
     from simeval.models.model import Model
+
+Segment = Callable[[Array | None, Array], tuple[Array, float | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +19,7 @@ class Perception:
     The image is None unless `needs_image`. `classes` names the mask's indices, and `covers` is the model's own table.
     """
 
-    segment: Callable[[Array | None, Array], tuple[Array, float | None]]
+    segment: Segment
     classes: tuple[str, ...]
     covers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     needs_image: bool = True
@@ -32,13 +31,15 @@ class Perception:
 
 
 def perceive_with(model: "Model", true_classes: tuple[str, ...]) -> Perception:
-    """The model on this machine, for one episode. It is loaded at the first frame."""
-    tracker = cache(model.tracker)
+    """The model, for one episode. It is loaded at the first frame."""
+    return Perception(segmenter(model), model.classes(true_classes), model.card.covers, model.weights is not None)
 
-    def segment(image: Array | None, labels: Array) -> tuple[Array, None]:
-        if image is None:
-            return (labels if model.card.kind == "oracle" else np.zeros_like(labels)), None
-        track = tracker()
-        return (track(image) if track else model.predict(image, labels)), None
 
-    return Perception(segment, model.classes(true_classes), model.card.covers, model.weights is not None)
+def segmenter(model: "Model") -> Segment:
+    see = model.watcher()
+
+    def segment(image: Array | None, labels: Array) -> tuple[Array, float | None]:
+        seen = see(labels if image is None else image, labels)  # a reference model reads only the image's size
+        return seen.mask, seen.work_ms
+
+    return segment

@@ -13,7 +13,9 @@ from typing import Any
 from simeval import catalog
 from simeval.errors import InputError, Origin
 from simeval.navigation.controller import Briefing, Reading, Sight
+from simeval.navigation.imports import own_sources
 from simeval.physics.chassis import Command
+from simeval.seeding import digest, file_digest
 
 
 class ControllerError(InputError):
@@ -31,6 +33,9 @@ class ControllerFile:
         kind = self.load()
         with self.blamed("as it was made"):
             return _Guarded(self, kind(briefing))
+
+    def fingerprint(self) -> str:
+        return digest(file_digest(*own_sources(self.path)), self.name)
 
     def load(self) -> Any:
         with self.blamed("as its file was run"):

@@ -3,6 +3,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from onnx import helper
 
 import simeval
 from simeval import InputError, catalog
@@ -127,3 +128,12 @@ def test_a_gate_on_an_estimate_holds_only_if_its_whole_band_does(stripes, make_m
     suite = write_suite(f'devices = ["{XAVIER}"]\n[[scenario]]\ndata = "stripes"\n{gates}')
     close, clear = simeval.run(suite, model, out=tmp_path / "run").gates
     assert (close.holds, "too close to call" in close.detail, clear.holds) == (False, True, True)
+
+
+def test_an_estimate_follows_the_cards_layout_where_the_graph_has_none(make_model):
+    nodes = [helper.make_node("Transpose", ["image"], ["scores"], perm=[0, 3, 1, 2])]
+    told = make_model("told", nodes=nodes, shape=(1, "a", "b", "c"), toml='[input]\nlayout = "channels-last"')
+    plain = make_model("plain", nodes=nodes, shape=(1, "a", "b", 3))
+    device = load_device(XAVIER, Origin())
+    first, second = (known_trace(device, load_model(each, Origin()), (64, 48)) for each in (told, plain))
+    assert first.stages_ms == second.stages_ms

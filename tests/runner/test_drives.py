@@ -1,7 +1,10 @@
+import importlib
+
 import pytest
 
 import simeval
 from simeval import InputError
+from simeval.suites.suite import Overrides, load_suite
 
 INTERCEPT = (
     '[[scenario]]\nworld = "pitch"\ntask = "intercept-ball"\nscenes = 2\ncamera = { size = [160, 128], fps = 10 }\n'
@@ -34,3 +37,15 @@ def test_a_model_that_cannot_see_what_the_task_needs_is_refused(write_suite, tmp
         simeval.run(
             write_suite(INTERCEPT.replace("intercept-ball", "score-goal")), "minimal-ball", out=tmp_path / "run"
         )
+
+
+def test_an_edit_to_what_a_controller_imports_is_noticed(write_suite, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "ours.py").write_text("import os, numpy\nclass Ours:\n  def act(self, r):\n    import our_steering\n")
+    (tmp_path / "our_steering.py").write_text("from our_gains import GAIN")
+    suite, fingerprints = write_suite(f'models = "oracle"\n{INTERCEPT}controller = "ours.py:Ours"'), []
+    for gain in (1, 1, 2):
+        (tmp_path / "our_gains.py").write_text(f"GAIN = {gain}")
+        importlib.invalidate_caches()
+        fingerprints.append(load_suite(suite, Overrides(allow_code=True)).scenarios[0].driven.missions[0].fingerprint)
+    assert fingerprints[0] == fingerprints[1] != fingerprints[2]

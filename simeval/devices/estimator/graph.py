@@ -34,7 +34,9 @@ class Network:
     outputs: dict[str, Port]
 
 
-def read_network(path: Path, size: tuple[int, int] | None, image_size: tuple[int, int], runtime: str) -> Network:
+def read_network(
+    path: Path, size: tuple[int, int] | None, image_size: tuple[int, int], runtime: str, channels_last: bool = False
+) -> Network:
     """Sizes are width, height. With no `size`, the input has the graph's own fixed size, or else the image's."""
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
@@ -46,7 +48,12 @@ def read_network(path: Path, size: tuple[int, int] | None, image_size: tuple[int
         raise InputError(f"{path}: is not an ONNX file; an estimate needs the model as ONNX, so export it")
     try:
         return _network(
-            inliner.inline_local_functions(model) if model.functions else model, path, size, image_size, runtime
+            inliner.inline_local_functions(model) if model.functions else model,
+            path,
+            size,
+            image_size,
+            runtime,
+            channels_last,
         )
     except ModelError as error:
         raise InputError(f"{path}: its time cannot be estimated, as {error}") from None
@@ -55,13 +62,18 @@ def read_network(path: Path, size: tuple[int, int] | None, image_size: tuple[int
 
 
 def _network(
-    model: onnx.ModelProto, path: Path, size: tuple[int, int] | None, image_size: tuple[int, int], runtime: str
+    model: onnx.ModelProto,
+    path: Path,
+    size: tuple[int, int] | None,
+    image_size: tuple[int, int],
+    runtime: str,
+    channels_last: bool,
 ) -> Network:
     stored = {tensor.name for tensor in model.graph.initializer}
     inputs = [entry for entry in model.graph.input if entry.name not in stored]
     if len(inputs) != 1:
         raise ModelError(f"it has {len(inputs)} inputs; export it with the image as its only input")
-    image, size = _image(inputs[0].type.tensor_type, size, image_size)
+    image, size = _image(inputs[0].type.tensor_type, size, image_size, channels_last)
     walk = Walk({entry.domain.removeprefix("ai.onnx"): entry.version for entry in model.opset_import}, str(path.parent))
     outputs = walk.through(model.graph, {inputs[0].name: image})
     steps = needed_steps(walk.steps, outputs)
@@ -76,7 +88,7 @@ def _network(
 
 
 def _image(
-    declared: onnx.TypeProto.Tensor, size: tuple[int, int] | None, image_size: tuple[int, int]
+    declared: onnx.TypeProto.Tensor, size: tuple[int, int] | None, image_size: tuple[int, int], channels_last: bool
 ) -> tuple[Tensor, tuple[int, int]]:
     sides = [max(side.dim_value, 0) for side in declared.shape.dim]  # 0 is a free side
     if len(sides) != 4 or not declared.elem_type:
@@ -84,7 +96,7 @@ def _image(
         raise ModelError(
             f"its input has the shape {shown}; export it as [1, 3, height, width] or [1, height, width, 3]"
         )
-    channels_last = sides[1] not in (1, 3) and sides[3] in (1, 3)
+    channels_last |= sides[1] not in (1, 3) and sides[3] in (1, 3)
     channels, height, width = (sides[3], *sides[1:3]) if channels_last else sides[1:]
     size = size or (width or image_size[0], height or image_size[1])
     if (width or size[0], height or size[1]) != size:
@@ -93,7 +105,7 @@ def _image(
             "export it at that size, or with free sides"
         )
     batch = sides[0] or 1
-    shape = (batch, size[1], size[0], channels) if channels_last else (batch, channels or 3, size[1], size[0])
+    shape = (batch, size[1], size[0], channels or 3) if channels_last else (batch, channels or 3, size[1], size[0])
     return Tensor(shape, declared.elem_type), size
 
 

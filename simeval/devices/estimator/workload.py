@@ -35,6 +35,7 @@ class Workload:
     input_size: tuple[int, int] | None
     image_size: tuple[int, int]
     output_name: str | None = None
+    channels_last: bool = False  # where the graph does not tell
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def demand_of(workload: Workload, runtime: str) -> Demand:
         return Demand(None, {"preprocess": pixels * _COLOUR_CELLS, "infer": pixels * _LOOK_UP, "postprocess": 0})
     from simeval.devices.estimator.graph import read_network
 
-    network = read_network(workload.graph, workload.input_size, workload.image_size, runtime)
+    network = read_network(workload.graph, workload.input_size, workload.image_size, runtime, workload.channels_last)
     output, input_pixels = _mask_output(network, workload), math.prod(network.input_size)
     resizing = _RESIZE * max(pixels, input_pixels) if network.input_size != workload.image_size else 0
     moved_bytes = {
