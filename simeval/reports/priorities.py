@@ -83,7 +83,7 @@ def _safety(row: Row, section: Section, where: str) -> Iterator[Trouble]:
         text = f"{result.model} on {place(result.device)} fails {failed} of {driven.episodes} drives in {where}"
         shares = driven.blame.shares if driven.blame else None
         causes = [cause for cause in shares or () if shares and shares[cause] == max(shares.values())]
-        text += f", mostly through {' and '.join(causes).replace('controller', 'the controller')}" * bool(causes)
+        text += f", most often through {' and '.join(causes).replace('controller', 'the controller')}" * bool(causes)
         yield f"driving by {causes}", 1.5 * (1 - driven.success_rate), f"{text}."
 
 

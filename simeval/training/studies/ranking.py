@@ -39,7 +39,7 @@ def run_ranking(study: Study, photographs: Path) -> int:
     scenes = {"scenes": study.scenes, "frames": 6, "every_s": 5}
     scenarios = [{"world": world, **scenes} for world in ("trail", "orchard")]
     scenarios += study.real_scenarios(recipe.network.classes)
-    source = {"source": {"data": str(photographs)}}
+    source = {"source": [recipe.source[0] | {"data": str(photographs)}]}
     variants = {
         f"{network}-{name}": {**NETWORKS[network], "augment": AUGMENTATIONS[name], **source}
         for network, name in product(NETWORKS, AUGMENTATIONS)
