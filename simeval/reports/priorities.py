@@ -92,7 +92,7 @@ def _time(result: Result, where: str) -> Iterator[Trouble]:
         how = "an estimated " * bool(latency.estimated)
         verdict = "misses" if latency.verdict == "missed" else "is too close to call against"
         text = f"{result.model} takes {how}{milliseconds(latency.p99_ms)} ms on {place(result.device)} (p99)"
-        weight = min(0.9, 0.4 + 0.1 * latency.p99_ms / latency.deadline_ms) if latency.verdict == "missed" else 0.25
+        weight = 0.9 - 0.5 * 0.75 ** (latency.p99_ms / latency.deadline_ms) if latency.verdict == "missed" else 0.25
         # This computer is seldom the robot's.
         yield (
             "deadline",

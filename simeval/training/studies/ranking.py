@@ -58,7 +58,7 @@ def run_ranking(study: Study, photographs: Path) -> int:
             ],
         ),
         f"The mIoU of each, after {recipe.steps:,} steps on {photographs}:",
-        table(["model", *names], [[model, *(figure(miou[model, name]) for name in names)] for model in variants]),
+        table(["model", *names], [[model, *(figure(miou.get((model, name))) for name in names)] for model in variants]),
     ]
     plot = svg_of(partial(_draw, agreements), (3.4 * max(1, len(agreements)), 3.9))
     return study.publish("Rendered against real", scored, parts, plot)
