@@ -139,3 +139,14 @@ def gather_pair(typing: Any, array: types.Array, indices: LaneType) -> Any:
         return context.make_tuple(builder, pair, halves)
 
     return pair(array, INTS), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: types.Array, index: types.Type) -> Any:
+    """Ask for an item's cache line, without waiting for it. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, ir.IntType(8))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+
+    return types.void(array, types.int64), emit

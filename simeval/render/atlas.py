@@ -7,9 +7,9 @@ import numpy as np
 
 from simeval.geometry import Array
 from simeval.kernels.jit import inlined
-from simeval.kernels.lanes import Floats, Ints, floats, floor, ints
+from simeval.kernels.lanes import Floats, Ints, floats, floor, ints, lane
 from simeval.kernels.maths import Triple, blend, byte, clamp, greater, mix, unpack, whole_log2
-from simeval.kernels.memory import gather_pair
+from simeval.kernels.memory import gather_pair, prefetch
 from simeval.noise import fractal_noise
 from simeval.scene import TEXEL_ONE, Texture
 from simeval.seeding import random_stream
@@ -56,14 +56,29 @@ def interpolate(words: Array, index: Ints, stride: int, across: Floats, down: Fl
 
 
 @inlined
-def sample_texture(atlas: Array, page: Ints, u: Floats, v: Floats, span: Floats) -> tuple[Triple, Floats]:
-    """Sample a texture at the level whose texels match a pixel that covers `span` of its width."""
+def _texels(page: Ints, u: Floats, v: Floats, span: Floats) -> tuple[Ints, Floats, Floats]:
     start, power = page & -16, clamp(0 - whole_log2(greater(span, 1e-6)), 0, page & 15)
     size = ints(1) << power
     x, y = (u - floor(u)) * size - 0.5, (v - floor(v)) * size - 0.5
     left, top = floor(x), floor(y)
     index = start + (ints(top) & (size - 1)) * STRIDE + size + power + (ints(left) & (size - 1))
-    return interpolate(atlas, index, STRIDE, x - left, y - top)
+    return index, x - left, y - top
+
+
+@inlined
+def sample_texture(atlas: Array, page: Ints, u: Floats, v: Floats, span: Floats) -> tuple[Triple, Floats]:
+    """Sample a texture at the level whose texels match a pixel that covers `span` of its width."""
+    index, across, down = _texels(page, u, v, span)
+    return interpolate(atlas, index, STRIDE, across, down)
+
+
+@inlined
+def prefetch_texture(atlas: Array, page: Ints, u: Floats, v: Floats, span: Floats) -> None:
+    """Send for what `sample_texture` will read. The pixels on a block's diagonals stand for all."""
+    index = _texels(page, u, v, span)[0]
+    for number in (0, 3, 5, 6, 9, 10, 12, 15):
+        prefetch(atlas, lane(index, number))
+        prefetch(atlas, lane(index, number) + STRIDE)
 
 
 @inlined

@@ -17,17 +17,20 @@ def fill_crowns(labels: Array, depth_m: Array, classes: tuple[str, ...]) -> Arra
     reach = round(GAP_SHARE_OF_WIDTH * labels.shape[1] / 2)
     if not crowns or not reach:
         return filled
-    # The top bits of a float are its logarithm: 255 here is 6 cm, and 0 is 4 km or the sky.
-    nearness = cv2.subtract(
-        255.0, cv2.convertScaleAbs(np.minimum(depth_m, 1e4).view(np.int32), alpha=2**-19, beta=-123 * 16)
-    )  # type: ignore[call-overload]
     fillable = np.array([name not in _NEVER_FILLED for name in classes] + [False] * (256 - len(classes)), np.uint8)
-    is_fillable = cv2.LUT(labels, fillable).view(bool)
     for crown in crowns:
-        closed = _closed(nearness * (labels == crown), reach)
-        is_gap = (closed > nearness) & is_fillable
-        cv2.copyTo(np.full_like(labels, crown), is_gap.view(np.uint8), filled)
+        is_crown = labels == crown
+        if len(rows := np.flatnonzero(is_crown.any(1))):
+            band = slice(max(rows[0] - 2 * reach, 0), rows[-1] + 2 * reach + 1)
+            nearness = _nearness(depth_m[band])
+            is_gap = (_closed(nearness * is_crown[band], reach) > nearness) & cv2.LUT(labels[band], fillable).view(bool)
+            cv2.copyTo(np.full_like(nearness, crown), is_gap.view(np.uint8), filled[band])
     return filled
+
+
+def _nearness(depth_m: Array) -> Array:
+    """The top bits of a float are its logarithm: 255 here is 6 cm, and 0 is 4 km or the sky."""
+    return ~cv2.convertScaleAbs(depth_m.view(np.int32), alpha=2**-19, beta=-123 * 16)
 
 
 def _closed(image: Array, reach: int) -> Array:

@@ -30,7 +30,7 @@ from simeval.kernels.maths import (
     triple,
 )
 from simeval.kernels.memory import aligned_zeros, load, store
-from simeval.render.atlas import sample_texture
+from simeval.render.atlas import prefetch_texture, sample_texture
 from simeval.render.ground import ground_look
 from simeval.render.look import LOOK_SIZE, Look, load_look, store_look
 from simeval.render.raster import WEIGHT_STEPS, Target
@@ -105,6 +105,8 @@ def _find_ground(stage: Stage, view: View, pose: Array, ray: Triple, depth: Floa
     if some(label == GROUND):
         found = ground_look(stage, label == GROUND, pose, rotate(pose, ray), depth, 1 / view.fx, found)
         store_look(look, found)
+    (u, v, uv_per_m), page = found[0], found[3]
+    prefetch_texture(stage.atlas, page, u, v, depth * (1 / view.fx) * uv_per_m)
 
 
 @inlined
