@@ -41,7 +41,7 @@ class Part(StrEnum):
 
 
 def bench(
-    parts: Annotated[list[Part] | None, Argument(show_default="all, which take about 20 minutes")] = None,
+    parts: Annotated[list[Part] | None, Argument(show_default="all, which take about 25 minutes")] = None,
     frames: Annotated[int, Option(metavar="N", min=1, help="Clear frames to time in each scene.")] = 60,
     yardstick: Annotated[
         Path | None, Option(metavar="SCRIPT", exists=True, dir_okay=False, help="Run this script, and compare with it.")
