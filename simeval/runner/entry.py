@@ -1,6 +1,8 @@
 """`run`, `score` and `report`, as Python and the command line call them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +43,9 @@ def run(
     work; a failed gate or episode raises nothing, and shows in the `Run`.
     """
     overrides = Overrides(several(models), several(devices), seed, allow_code)
-    return _run(load_suite(suite, overrides), choose_workers(workers, ray), out, progress)
+    return _run(
+        partial(load_suite, suite, overrides), choose_workers(workers, ray), out, progress, "simeval.simulation"
+    )
 
 
 def score(
@@ -64,7 +68,7 @@ def score(
     """
     given = {"data": data, "predictions": predictions, "devices": several(devices or HOST), **keys}
     table = {key: str(value) if isinstance(value, Path) else value for key, value in given.items() if value is not None}
-    return _run(suite_of_data(table, several(models), allow_code), choose_workers(workers, ray), out, progress)
+    return _run(partial(suite_of_data, table, several(models), allow_code), choose_workers(workers, ray), out, progress)
 
 
 def report(folder: str | Path) -> Run:
@@ -83,13 +87,15 @@ def choose_workers(count: int | None, ray: str | None) -> Workers:
     return Workers(count) if ray is None else Cluster(ray, count)
 
 
-def _run(suite: Suite, workers: Workers, out: str | Path | None, progress: bool) -> Run:
-    folder = RunFolder(expanded(out) if out else Path("reports", suite.name))
-    console = plain_console(stderr=True, quiet=not progress)
-    lineup = line_up(suite)
-    with folder.claim(suite.name, suite.source):
+def _run(load: Callable[[], Suite], workers: Workers, out: str | Path | None, progress: bool, *needs: str) -> Run:
+    """`needs` names the modules that its jobs are likely to import."""
+    with ExitStack() as held:
         with workers:
-            execute(suite, lineup, folder, workers, console)
+            workers.wake("simeval.episode.jobs", *needs)
+            suite = load()
+            folder, lineup = RunFolder(expanded(out) if out else Path("reports", suite.name)), line_up(suite)
+            held.enter_context(folder.claim(suite.name, suite.source))
+            execute(suite, lineup, folder, workers, plain_console(stderr=True, quiet=not progress))
         return _publish(folder)
 
 

@@ -1,5 +1,6 @@
 """Worker processes, one core each."""
 
+import importlib
 import os
 import signal
 import threading
@@ -49,6 +50,11 @@ class Workers:
         for pool in (*self._idle, *(pool for pool, _ in self._busy.values())):
             pool.shutdown(kill_workers=True)
 
+    def wake(self, *modules: str) -> None:
+        """Have the first worker import these, while this process gets its jobs ready."""
+        self._idle.append(pool := _start())
+        pool.submit(_import, modules)
+
     def run(self, queue: deque[Job], alone: bool = False) -> Iterator[tuple[Job, Future[Any]]]:
         """Yield each job as it ends; its future raises `Died` if its worker did. `queue` may grow on the way."""
         while queue or self._busy:
@@ -78,6 +84,11 @@ def _free_bytes() -> int:
 
 def _start() -> loky.ProcessPoolExecutor:
     return loky.ProcessPoolExecutor(1, initializer=_settle, initargs=(os.getpid(),), env=_ONE_THREAD | _LEAK_LIMIT)
+
+
+def _import(modules: tuple[str, ...]) -> None:
+    for name in modules:
+        importlib.import_module(name)
 
 
 def _settle(runner_pid: int) -> None:
