@@ -11,7 +11,7 @@ from simeval.runtimes.pipeline import UnavailableError
 try:
     import torch
 except ImportError:
-    raise UnavailableError("it needs PyTorch; run pip install 'simeval[torch]'") from None
+    raise UnavailableError("it needs PyTorch; run pip install torch") from None
 
 
 def load_exported(path: Path) -> "torch.export.ExportedProgram":

@@ -30,7 +30,7 @@ def fill_crowns(labels: Array, depth_m: Array, classes: tuple[str, ...]) -> Arra
 
 def _nearness(depth_m: Array) -> Array:
     """The top bits of a float are its logarithm: 255 here is 6 cm, and 0 is 4 km or the sky."""
-    return ~cv2.convertScaleAbs(depth_m.view(np.int32), alpha=2**-19, beta=-123 * 16)
+    return cv2.bitwise_not(cv2.convertScaleAbs(depth_m.view(np.int32), alpha=2**-19, beta=-123 * 16))
 
 
 def _closed(image: Array, reach: int) -> Array:

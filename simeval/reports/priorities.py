@@ -50,9 +50,9 @@ def _accuracy(row: Row, where: str) -> Iterator[Trouble]:
         yield "level", 1 - 1.5 * value, f"{result.model} has a {name} of only {figure(value)} in {where}."
     late = result.streaming_ball_iou if BALL in result.iou else result.streaming_miou
     if late is not None and result.latency:
-        source = "estimated " * bool(result.latency.estimated)
+        source = ", at the estimated latency" * bool(result.latency.estimated)
         text = f"By the time its masks arrive on {place(result.device)}, {result.model}'s {name} in {where} has gone"
-        yield "age", 1.5 * (value - late), f"{text} from {figure(value)} to {figure(late)}, at the {source}latency."
+        yield "age", 1.5 * (value - late), f"{text} from {figure(value)} to {figure(late)}{source}."
 
 
 def _safety(row: Row, section: Section, where: str) -> Iterator[Trouble]:

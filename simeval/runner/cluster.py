@@ -43,7 +43,7 @@ class Cluster(Workers):
         self._away: dict[Any, tuple[Any, list[_Parcel]]] = {}
         self._parcels: WeakValueDictionary[str, _Parcel] = WeakValueDictionary()
         if not find_spec("ray"):
-            raise _WHERE.error('needs Ray; install it with: pip install "simeval[ray]"')
+            raise _WHERE.error("needs Ray; install it with: pip install 'ray[client]'")
         if self._address != "auto":
             _require_listener(self._address)
 
