@@ -4,6 +4,7 @@ import importlib
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -94,10 +95,11 @@ def _import(modules: tuple[str, ...]) -> None:
 def _settle(runner_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the runner's to handle
     cv2.setNumThreads(1)
-    threading.Thread(target=_end_with, args=(psutil.Process(runner_pid),), daemon=True).start()
+    threading.Thread(target=_end_with, args=(runner_pid,), daemon=True).start()
 
 
-def _end_with(runner: psutil.Process) -> None:
-    """A runner that is killed cannot stop its workers."""
-    runner.wait()
+def _end_with(runner_pid: int) -> None:
+    """A runner that is killed cannot stop its workers. They pass to another parent, even while it is still a zombie."""
+    while os.getppid() == runner_pid:
+        time.sleep(0.1)
     os._exit(1)

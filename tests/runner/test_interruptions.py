@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -33,7 +34,10 @@ camera.size = [64, 48]
 
 def start(suite, *before):
     command = [*before, sys.executable, "-m", "simeval", "run", suite, "--workers", "2", "--out", suite.parent / "run"]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # tests that run in the background would ignore it
+    return subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=heed
+    )
 
 
 def records(suite):

@@ -65,7 +65,6 @@ def test_no_worker_outlives_a_runner_that_is_stopped(stop):
         assert runner.stdout.readline() == b"working\n"
         started = time.monotonic()
         runner.send_signal(stop)
-        runner.wait(10)
         assert runner.stdout.read() == b""  # the pipe closes when the last process that holds it has ended
     assert time.monotonic() - started < 10
 

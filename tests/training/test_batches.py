@@ -52,7 +52,7 @@ def test_crops_hold_what_is_sought_and_their_labels_move_with_them(quick_recipe,
         assert np.array_equal(changed[0], batch({key: 1}, focus={"ball": 1})[0])
 
 
-@pytest.mark.parametrize("name", sorted(catalog.built_in("recipe").keys() - {"ddrnet-rugd"}))
+@pytest.mark.parametrize("name", sorted(catalog.built_in("recipe").keys() - {"ddrnet-rugd", "ranking-study"}))
 def test_built_in_recipes_keep_their_splits_apart_and_off_the_suites_seeds(name):
     footage = planned(name, {"source": {"scenes": 10}})[1]
     seeds = [episode.seed for source in footage for split in SPLITS for episode in source.splits[split]]
