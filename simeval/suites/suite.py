@@ -89,12 +89,11 @@ def _check_size(scenarios: Sequence[Scenario], models: int, origin: Origin) -> N
             own = each.source.count * len(each.domains) * len(each.devices) * models
             records += own * (1 + len(each.driven.faster[0]) if each.driven else 1)
             frames += 0 if each.driven else own * each.source.frames
-    for count, limit, what in (
-        (records, MAX_RECORDS, "records (scenes"),
-        (frames, MAX_FRAMES, "frames (scenes x frames"),
-    ):
-        if count > limit:
-            raise origin.error(f"asks for over {limit:,} {what} x domains x models x devices); split the suite")
+    each_view = "domains x models x devices"
+    if records > MAX_RECORDS:
+        raise origin.error(f"asks for over {MAX_RECORDS:,} records (scenes x {each_view}); split the suite")
+    if frames > MAX_FRAMES:
+        raise origin.error(f"asks for over {MAX_FRAMES:,} frames (scenes x frames x {each_view}); split the suite")
 
 
 def _typed(loaded: Sequence[Model | Device], entries: Sequence[object]) -> dict[str, str]:
