@@ -1,5 +1,6 @@
 """Timing a whole process, as a user meets it."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -25,9 +26,11 @@ def measure_python(*words: object, folder: Path | None = None) -> Measured:
     """An exit code of 1 is a verdict. Any above it is a fault, and would make the time meaningless."""
     start, megabytes = time.perf_counter(), []
     command = [sys.executable, *map(str, words)]
+    # In the user's own cache, a training that was timed before would be found finished.
+    env = os.environ | ({"SIMEVAL_CACHE": str(folder / ".cache")} if folder else {})
     with (
         tempfile.TemporaryFile("w+") as printed,
-        subprocess.Popen(command, cwd=folder, stdout=printed, stderr=subprocess.PIPE, text=True) as process,
+        subprocess.Popen(command, cwd=folder, env=env, stdout=printed, stderr=subprocess.PIPE, text=True) as process,
     ):
         while True:
             with suppress(subprocess.TimeoutExpired):
