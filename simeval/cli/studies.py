@@ -23,20 +23,43 @@ app = Typer(no_args_is_help=True, help="Train many networks, and compare them. R
 def ablation(
     out: StudyOut = None,
     data: RealData = None,
+    train: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Photographs to train on, with a val split.", show_default="the clear trail"),
+    ] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, max=100, help="How many times to train each variant.")] = 2,
-    scenes: ScenesOption = 12,
+    scenes: ScenesOption = 24,
     steps: StepsOption = None,
     assignments: RecipeAssignments = None,
     workers: WorkerCount = None,
     device: TorchDevice = "cpu",
     replace: Replace = False,
 ) -> None:
-    """Add SAN-SAW, CBAM and rare class sampling to DDRNet23-slim in turn, and score on seen, unseen and real data."""
+    """Add SAN-SAW, CBAM, rare class sampling and local contrast to DDRNet in turn; score seen and unseen data."""
     from simeval.tools.training.studies.ablation import run_ablation
 
-    own_options = {"--seeds": [seeds]}
+    own_options = {"--train": [train], "--seeds": [seeds]}
     study = _study("ablation", out, data, scenes, steps, assignments, workers, device, replace, own_options)
-    _finish(study, run_ablation(study, seeds))
+    _finish(study, run_ablation(study, seeds, train))
+
+
+@app.command()
+def rivals(
+    out: StudyOut = None,
+    data: RealData = None,
+    scenes: ScenesOption = 24,
+    drives: Annotated[int, Option(metavar="N", min=0, max=1000, help="How many times each drives the orchard.")] = 8,
+    steps: StepsOption = None,
+    assignments: RecipeAssignments = None,
+    workers: WorkerCount = None,
+    device: TorchDevice = "cpu",
+    replace: Replace = False,
+) -> None:
+    """Compare DDRNet23-slim with Fast-SCNN, BiSeNet, LPS-Net and STDC: in accuracy, in speed, and driving a robot."""
+    from simeval.tools.training.studies.rivals import run_rivals
+
+    study = _study("rivals", out, data, scenes, steps, assignments, workers, device, replace, {"--drives": [drives]})
+    _finish(study, run_rivals(study, drives))
 
 
 @app.command()

@@ -26,7 +26,7 @@ def train(
     minutes: Annotated[
         float | None, Option(metavar="N", help="Train for at most this long, skipping steps to keep to the schedule.")
     ] = None,
-    start: Annotated[str | None, Option(metavar="MODEL", help="A model or a safetensors file to start from.")] = None,
+    start: Annotated[str | None, Option(metavar="MODEL", help="A model or a checkpoint to start from.")] = None,
     data: Annotated[
         Path | None, Option(metavar="DIR", help="Train on this data set in place of the recipe's sources.")
     ] = None,

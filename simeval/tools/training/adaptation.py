@@ -12,11 +12,11 @@ from simeval.tools.training.recipe_file import LoadedRecipe
 _FINE_TUNING_RATE_FACTOR = 0.05
 
 
-def adapt_to_data(loaded: LoadedRecipe, data_rules: Sequence[ScoringRules]) -> Recipe:
+def adapt_to_data(loaded: LoadedRecipe, data_rules: Sequence[ScoringRules], is_fine_tuning: bool) -> Recipe:
     """Return the recipe for the data sets among its sources, which have these rules.
 
     Their images are trained on at the network's input size. Where they are the only sources, and teach fewer than two
-    of the network's classes, it takes theirs. Where it keeps its own, and starts from trained weights, it is fine-tuned
+    of the network's classes, it takes theirs. Where it keeps its own, and starts from a whole model, it is fine-tuned
     gently.
     """
     recipe = loaded.recipe
@@ -32,7 +32,7 @@ def adapt_to_data(loaded: LoadedRecipe, data_rules: Sequence[ScoringRules]) -> R
     taught = {class_id for rules in data_rules for class_id in taught_classes(rules, recipe.network)} - {VOID}
     classes = tuple(dict.fromkeys(name for rules in data_rules for name in rules.classes))
     if len(taught) >= 2 or len(classes) < 2:
-        return _with_gentle_optimizer(recipe, loaded.own_keys) if recipe.start else recipe
+        return _with_gentle_optimizer(recipe, loaded.own_keys) if is_fine_tuning else recipe
     network = recipe.network.model_copy(update={"classes": classes, "covers": {}, "thresholds": ()})
     return recipe.model_copy(update={"network": network})
 
@@ -54,6 +54,18 @@ def adapt_focus(loaded: LoadedRecipe, true_classes: Collection[str]) -> Recipe:
             )
     focus = {name: fraction for name, fraction in sampling.focus.items() if name in true_classes}
     return loaded.recipe.model_copy(update={"sampling": sampling.model_copy(update={"focus": focus})})
+
+
+def adapt_clutter(loaded: LoadedRecipe) -> Recipe:
+    """Return the recipe without clutter if the network has no background, and refuse clutter that the user gave."""
+    recipe = loaded.recipe
+    if not recipe.augment.clutter or BACKGROUND in recipe.network.classes:
+        return recipe
+    if "augment.clutter" in loaded.own_keys:
+        raise Origin(loaded.origins["augment"].file, "augment.clutter").error(
+            "is painted over the background, which is not in network.classes; remove it"
+        )
+    return recipe.model_copy(update={"augment": recipe.augment.model_copy(update={"clutter": 0})})
 
 
 def taught_classes(rules: ScoringRules, network: NetworkSettings) -> tuple[int, ...]:

@@ -17,7 +17,7 @@ from simeval.evaluation.metrics.scores import scores_from
 from simeval.models.model import Model
 from simeval.runtimes.pipeline import segment
 from simeval.tools.training.frame_cache import CachedFrame
-from simeval.tools.training.networks import TrainableNetwork
+from simeval.tools.training.networks.trainable import TrainableNetwork
 from simeval.tools.training.summary import ExportAgreement, HeldOutScores
 
 _CHECKED_SIZES = ((640, 480), (320, 256), (1021, 543))

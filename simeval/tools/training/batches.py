@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from simeval.core.geometry import Size
-from simeval.core.labels import VOID
+from simeval.core.labels import BACKGROUND, VOID
 from simeval.core.seeding import random_stream
 from simeval.tools.training.augment import augment
+from simeval.tools.training.clutter import add_clutter
 from simeval.tools.training.frame_cache import CachedFrame
 from simeval.tools.training.rare_classes import MAX_CROP_ATTEMPTS, MIN_CLASS_FRACTION, RareClassSampler
 from simeval.tools.training.recipe import Recipe
@@ -57,10 +58,13 @@ class Batches:
         count = sampling.last_batch if is_last_phase else sampling.batch
         size = sampling.last_crop if is_last_phase else sampling.crop
         random = random_stream(self._recipe.seed, "batch", step)
-        crops = [self._crop(size, random) for _ in range(count)]
+        rare_classes = self._rare_classes if step < self._recipe.steps * sampling.rare_share else None
+        crops = [self._crop(size, rare_classes, random) for _ in range(count)]
         return np.stack([image for image, _ in crops]), np.stack([labels for _, labels in crops])
 
-    def _crop(self, size: Size, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _crop(
+        self, size: Size, rare_classes: RareClassSampler | None, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return one augmented crop, and its labels in the network's classes."""
         focus = int(np.searchsorted(self._cumulative_focus, random.random()))
         if focus < len(self._focus_weights):
@@ -69,8 +73,8 @@ class Batches:
             image, labels = frame.read()
             target = _random_pixel(labels, frame.source.classes.index(name), random)
             warp = self._random_warp(frame, size, random, target)
-        elif self._rare_classes:
-            class_index, frame_index = self._rare_classes.sample(random)
+        elif rare_classes:
+            class_index, frame_index = rare_classes.sample(random)
             frame = self._frames[frame_index]
             image, labels = frame.read()
             class_id = frame.source.classes.index(self._classes[class_index])
@@ -80,7 +84,11 @@ class Batches:
             image, labels = frame.read()
             warp = self._random_warp(frame, size, random)
         crop = cv2.warpAffine(image, warp, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        return augment(crop, self._recipe.augment, random), cv2.LUT(_warp_labels(labels, warp, size), frame.class_lut)
+        crop_labels = cv2.LUT(_warp_labels(labels, warp, size), frame.class_lut)
+        settings = self._recipe.augment
+        if settings.clutter and random.random() < settings.clutter:
+            crop = add_clutter(crop, crop_labels, self._recipe.network.classes.index(BACKGROUND), random)
+        return augment(crop, settings, random), crop_labels
 
     def _warp_showing_class(
         self, frame: CachedFrame, labels: np.ndarray, class_id: int, size: Size, random: np.random.Generator

@@ -8,7 +8,7 @@ import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
-from simeval.tools.training.networks import TrainableNetwork
+from simeval.tools.training.networks.trainable import TrainableNetwork
 
 OPSET = 17
 HALF_SUFFIX = ".half"  # of the name of a kernel that is stored in half precision

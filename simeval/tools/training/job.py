@@ -3,22 +3,35 @@
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import loky
 
-from simeval.core import catalog
 from simeval.core.cache import cache_folder
 from simeval.core.fingerprint import code_fingerprint
 from simeval.core.seeding import digest, file_digest
 from simeval.errors import InputError, Origin
 from simeval.models.card import TrainedOn
-from simeval.models.card_file import read_card
-from simeval.models.model import load_model
 from simeval.tools.training.recipe import Recipe
 from simeval.tools.training.recipe_file import LoadedRecipe
 from simeval.tools.training.sources import SPLITS, TrainingSource, plan_sources
+from simeval.tools.training.start import StoredWeights, find_start, find_teacher
 
-SAFETENSORS_FILE = "model.safetensors"
+_DISTILLATION_CODE = "simeval.tools.training.distillation"
+# A few frames stand in for all of ImageNet, so they are varied widely.
+_DISTILLATION_RECIPE = {
+    "sampling": {"batch": 12, "crop": (160, 160)},
+    "augment": {"zoom": (0.4, 1.5), "rotate_deg": 20, "recolour": 1, "shade": 0.3, "blur": 0.2, "noise": 0.1},
+    "optimiser": {"kind": "muon", "rate": 0.005, "weight_decay": 0.05, "power": 1, "warm_up": 0.02},
+}
+
+
+class Distillation(NamedTuple):
+    """A distillation is a training of its own, before the job's: its teacher, its recipe and its checkpoint."""
+
+    teacher: StoredWeights
+    recipe: Recipe
+    checkpoint: Path
 
 
 @dataclass(frozen=True)
@@ -26,8 +39,8 @@ class TrainingJob:
     """A training job is all that one training needs, checked, and small enough to pickle for a worker.
 
     `checkpoint` is named for all that affects the weights, and `key` is a hash of all that affects the model.
-    `start_classes` are those of the `start` weights, if a card names them. `own_keys` are the recipe's keys that the
-    user gave, and `takes_data_classes` says that the network's classes are not the recipe's but its data sets'.
+    `own_keys` are the recipe's keys that the user gave, and `takes_data_classes` says that the network's classes are
+    not the recipe's but its data sets'.
     """
 
     name: str
@@ -35,8 +48,8 @@ class TrainingJob:
     sources: list[TrainingSource]
     own_keys: frozenset[str]
     takes_data_classes: bool
-    start: Path | None
-    start_classes: tuple[str, ...]
+    start: StoredWeights | None
+    distillation: Distillation | None
     trained_on: tuple[TrainedOn, ...] | None
     device: str
     threads: int
@@ -49,6 +62,8 @@ class TrainingJob:
         """Return the recipe's own description, or else one made from its network and its sources."""
         recipe = self.recipe
         how = f"fine-tuned from {recipe.start}" if recipe.start else "trained"
+        if self.distillation:
+            how = f"distilled from {recipe.distillation.teacher} and trained"
         sources = ", ".join(dict.fromkeys(source.name for source in self.sources))
         return recipe.description or f"{recipe.network.name}, {how} on {sources}."
 
@@ -59,6 +74,9 @@ class TrainingJob:
         if self.takes_data_classes:
             classes = ", ".join(self.recipe.network.classes)
             notes.append(f"The data lacks the recipe's classes, so the network takes the data's: {classes}.")
+        if self.start and self.start.classes and self.start.modules != self.recipe.network.modules:
+            theirs, ours = (", ".join(each.modules) or "none" for each in (self.start, self.recipe.network))
+            notes.append(f"The start's optional modules ({theirs}) are not this network's ({ours}), so it must adapt.")
         return notes
 
 
@@ -70,21 +88,20 @@ def plan_job(
         raise InputError("training needs PyTorch and safetensors; in simeval's checkout, run: pip install '.[torch]'")
     if device not in ("cpu", "cuda"):
         raise Origin(key="--device").error(f"is {device!r}; give cpu or cuda")
-    recipe, sources = plan_sources(loaded, allow_code)
-    start: Path | None = None
-    trained_on: tuple[TrainedOn, ...] | None = ()
-    if recipe.start:
-        start, trained_on = _starting_weights(recipe.start, loaded.origins["start"])
+    start = find_start(loaded.recipe.start, loaded.origins["start"]) if loaded.recipe.start else None
+    is_fine_tuning = bool(start and start.classes and start.modules == loaded.recipe.network.modules)
+    recipe, sources = plan_sources(loaded, allow_code, is_fine_tuning)
+    distillation = _plan_distillation(loaded, sources, device)
+    earlier = distillation.teacher if distillation else start
+    trained_on = earlier.trained_on if earlier else ()
     if trained_on is not None:
         trained_on += tuple(source.trained_on for source in sources)
-    start_classes = _classes_of(start) if start else ()
-    weights_key = digest(
-        recipe.model_dump(exclude={"description": True, "source": True, "start": True, "network": {"input_size"}}),
-        [source.fingerprint("training") for source in sources],
-        file_digest(start) if start else None,
-        start_classes,
+    weights_key = _weights_key(
+        recipe,
+        sources,
         device,
-        code_fingerprint("simeval.tools.training.loop"),
+        (file_digest(start.path), start.classes) if start else None,
+        distillation.checkpoint.name if distillation else None,
     )
     all_frames = [source.fingerprint(split) for source in sources for split in SPLITS]
     return TrainingJob(
@@ -94,36 +111,37 @@ def plan_job(
         own_keys=loaded.own_keys,
         takes_data_classes=recipe.network.classes != loaded.recipe.network.classes,
         start=start,
-        start_classes=start_classes,
+        distillation=distillation,
         trained_on=trained_on,
         device=device,
         threads=threads or loky.cpu_count(),
         cache=cache_folder("frames"),
-        checkpoint=cache_folder("checkpoints") / f"{weights_key}.safetensors",
+        checkpoint=_checkpoint(weights_key),
         key=digest(weights_key, recipe.network.input_size, all_frames),
     )
 
 
-def _starting_weights(given: str, origin: Origin) -> tuple[Path, tuple[TrainedOn, ...] | None]:
-    """Return the file of weights that `start` names, and what they were trained on, if that is known."""
-    if given.endswith(".safetensors"):
-        path = catalog.user_path(given, origin)
-        if not path.is_file():
-            raise origin.error(f"is {given!r}, but there is no file {path}; check the path")
-        return path.absolute(), None
-    card, _ = read_card(given, origin)
-    model = load_model(given, origin) if card.kind == "onnx" else None
-    if not (model and model.weights):
-        raise origin.error(f"is {given!r}, which is not a network; give a model that train wrote")
-    full_precision = model.weights.with_name(SAFETENSORS_FILE)
-    weights = full_precision if full_precision.is_file() else model.weights
-    return weights, model.card.trained_on
+def _plan_distillation(loaded: LoadedRecipe, sources: list[TrainingSource], device: str) -> Distillation | None:
+    settings = loaded.recipe.distillation
+    if not settings.steps:
+        return None
+    teacher = find_teacher(settings.teacher, loaded.origins["distillation"].at("teacher"))
+    recipe = Recipe.model_validate(
+        {"steps": settings.steps, "precision": loaded.recipe.precision, "source": loaded.recipe.source}
+        | _DISTILLATION_RECIPE
+    )
+    key = _weights_key(recipe, sources, device, file_digest(teacher.path), code_fingerprint(_DISTILLATION_CODE))
+    return Distillation(teacher, recipe, _checkpoint(key))
 
 
-def _classes_of(weights: Path) -> tuple[str, ...]:
-    """Return the classes on the card of the model that these weights belong to, or none if they stand alone."""
-    card_path = weights.with_name("model.toml")
-    if not card_path.is_file():
-        return ()
-    card, _ = read_card(card_path, Origin(key="start"))
-    return card.classes if weights.name in (SAFETENSORS_FILE, card.file) else ()
+def _weights_key(recipe: Recipe, sources: list[TrainingSource], device: str, *more: object) -> str:
+    """Return a hash of all that affects the weights. `more` stands for those that the training begins with."""
+    settings = recipe.model_dump(
+        exclude={"description": True, "source": True, "start": True, "distillation": True, "network": {"input_size"}}
+    )
+    frames = [source.fingerprint("training") for source in sources]
+    return digest(settings, frames, device, code_fingerprint("simeval.tools.training.loop"), *more)
+
+
+def _checkpoint(key: str) -> Path:
+    return cache_folder("checkpoints") / f"{key}.safetensors"

@@ -19,9 +19,9 @@ from simeval.tools.training.batches import Batches
 from simeval.tools.training.checkpoint import load_checkpoint, save_checkpoint
 from simeval.tools.training.frame_cache import cached_frames
 from simeval.tools.training.job import TrainingJob
-from simeval.tools.training.networks import MEAN, STD, TrainableNetwork, build_network
+from simeval.tools.training.networks import MEAN, STD, build_network
+from simeval.tools.training.networks.trainable import TrainableNetwork
 from simeval.tools.training.optimizer import RecipeOptimizer, learning_rate
-from simeval.tools.training.recipe import DDRNET
 from simeval.tools.training.schedule import Progress, scheduled_steps
 from simeval.tools.training.weights import load_starting_weights, matching_rows
 
@@ -46,12 +46,12 @@ def initial_network(job: TrainingJob, console: Console) -> TrainableNetwork:
     network = build_network(job.recipe.network)
     if job.start:
         classes = job.recipe.network.classes
-        rows = matching_rows(classes, job.start_classes) if job.start_classes else None
-        new = load_starting_weights(network, job.start, Origin(key="start"), rows)
+        rows = matching_rows(classes, job.start.classes) if job.start.classes else None
+        new = load_starting_weights(network, job.start.path, Origin(key="start"), rows)
         if rows is not None:
             new += [f"the class {name}" for index, name in enumerate(classes) if index not in rows]
         if new:
-            console.print(f"Not in {job.start.name}, so starting afresh: {', '.join(new)}.", soft_wrap=True)
+            console.print(f"Not in {job.start.path.name}, so starting afresh: {', '.join(new)}.", soft_wrap=True)
     return network.to(job.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
@@ -116,7 +116,7 @@ def _prepare_process(threads: int) -> None:
 
 
 def _uses_bf16(job: TrainingJob) -> bool:
-    if job.recipe.network.name != DDRNET:
+    if job.recipe.network.is_minimal:
         return False  # the minimal networks are bound by memory and overheads, not by arithmetic
     if job.recipe.precision != "auto":
         return job.recipe.precision == "bf16"

@@ -39,6 +39,23 @@ def pixel_loss(scores: Tensor, labels: Tensor, settings: LossSettings) -> Tensor
     return loss
 
 
+def edge_loss(scores: Tensor, labels: Tensor) -> Tensor:
+    """Return STDC's detail loss: binary cross-entropy plus Dice loss, of (N, 1, h, w) logits against class edges.
+
+    A cell of the logits is an edge if the labels of its 3x3 neighbourhood differ. Cells beside void are left out.
+    """
+    cells = labels_at(labels, scores.shape[2:])[:, None].float()
+    highest = functional.max_pool2d(cells, 3, 1, padding=1)
+    lowest = -functional.max_pool2d(-cells, 3, 1, padding=1)
+    labelled = highest != VOID
+    edges = (highest != lowest)[labelled].float()
+    logits = scores.float()[labelled]
+    entropy = functional.binary_cross_entropy_with_logits(logits, edges, reduction="sum") / labelled.sum().clamp_min(1)
+    found = logits.sigmoid()
+    dice = (2 * (found * edges).sum() + 1) / (found.sum() + edges.sum() + 1)
+    return entropy + 1 - dice
+
+
 def _jaccard_loss(probabilities: Tensor, truth: Tensor) -> Tensor:
     """Return one minus the mean soft IoU of the classes in the batch, which is pooled as a data set is for mIoU."""
     pixel_axes = (0, 2, 3)

@@ -43,9 +43,11 @@ def network_card(name: str, job: TrainingJob, summary: TrainingSummary, command:
 
 def _training_table(job: TrainingJob, summary: TrainingSummary) -> str:
     recipe = job.recipe
+    inherited = (job.trained_on or ())[: -len(job.sources)]
     rows = [
         ("network", f"{recipe.network.name}, {summary.parameters:,} parameters"),
-        ("started from", recipe.start or "random weights"),
+        ("started from", _describe_start(job)),
+        *(("whose weights learnt from", _describe_source(source)) for source in inherited),
         *(("trained on", _describe_source(source.trained_on)) for source in job.sources),
         ("budget", f"{summary.steps:,} steps on {summary.frames:,} frames, in {summary.seconds / 60:.1f} minutes"),
         ("computer", summary.computer),
@@ -79,6 +81,14 @@ def _agreement_table(summary: TrainingSummary) -> str:
         for each in summary.agreement
     ]
     return markdown_table(("image size", "equal pixels", "least IoU of a class"), rows)
+
+
+def _describe_start(job: TrainingJob) -> str:
+    settings = job.recipe.distillation
+    start = job.recipe.start or "random weights"
+    if job.distillation:
+        start = f"{settings.steps:,} steps of distillation, on the same frames, from {settings.teacher}"
+    return start if job.trained_on is not None else f"{start}, whose training data is not known"
 
 
 def _describe_source(source: TrainedOn) -> str:

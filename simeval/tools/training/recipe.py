@@ -10,10 +10,14 @@ from simeval.core.names import ClassGroups, ClassName, ClassNames
 from simeval.core.settings import Settings
 
 DDRNET = "ddrnet23-slim"
+RIVALS = ("fast-scnn", "bisenet", "lps-net", "stdc")
+DEFAULT_TEACHER = "timm/resnet18.a1_in1k"
 MAX_BATCH_PIXELS = 64 * 1024 * 1024
-_DDRNET_STRIDE = 64
+_OFFROAD_NETWORKS = (DDRNET, *RIVALS)
+_OFFROAD_STRIDE = 64  # the greatest total stride among them
 _ROUNDING_TOLERANCE = 1e-9
 _MINIMAL_NAME = re.compile(r"L([2-5])F([1-9]|1[0-6])M(1(?:\.\d{1,3})?|2)S([12])")
+_UNET_NAME = re.compile(r"U[1-9][0-9]{0,2}(-[1-9][0-9]{0,2}){1,5}")
 
 UnitInterval = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1000)]
@@ -35,7 +39,10 @@ class MinimalShape(NamedTuple):
         """Return the shape that a name stands for, or raise a `ValueError` that says how to write one."""
         parts = _MINIMAL_NAME.fullmatch(name)
         if not parts:
-            raise ValueError(f'give "{DDRNET}", or a name like "L3F4M1.25S2": L 2 to 5, F 1 to 16, M 1 to 2, S 1 or 2')
+            raise ValueError(
+                f'give {", ".join(_OFFROAD_NETWORKS)}; a name like "U8-16-24-32", of 2 to 6 widths under 1000; '
+                'or a name like "L3F4M1.25S2": L 2 to 5, F 1 to 16, M 1 to 2, S 1 or 2'
+            )
         return cls(int(parts[1]), int(parts[2]), float(parts[3]), int(parts[4]))
 
 
@@ -49,7 +56,7 @@ PAPER_NETWORKS = tuple(
 
 
 def _check_network_name(name: str) -> str:
-    if name != DDRNET:
+    if name not in _OFFROAD_NETWORKS and not _UNET_NAME.fullmatch(name):
         MinimalShape.named(name)
     return name
 
@@ -64,13 +71,40 @@ class NetworkSettings(Settings):
     input_size: tuple[CropSide, CropSide] | None = None
     san: bool = False
     cbam: bool = False
+    local_contrast: bool = False
     decoder_relu: bool = False
+
+    @property
+    def is_minimal(self) -> bool:
+        """Say whether it is one of the small networks for RoboCup, and not an off-road one."""
+        return self.name not in _OFFROAD_NETWORKS
+
+    @property
+    def is_encoder_decoder(self) -> bool:
+        """Say whether it is of the RoboCup paper's family, as L3F4M1.25S2 is."""
+        return bool(_MINIMAL_NAME.fullmatch(self.name))
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """Return the keys of the optional modules that it has."""
+        return tuple(key for key in ("san", "cbam", "local_contrast") if getattr(self, key))
+
+    @property
+    def unet_widths(self) -> list[int]:
+        """Return the widths in a U-Net's name, such as U8-16-24-32. Another network has none."""
+        return [int(width) for width in self.name[1:].split("-")] if _UNET_NAME.fullmatch(self.name) else []
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
-        unsupported = ("decoder_relu", "thresholds") if self.name == DDRNET else ("san", "cbam")
-        for key in unsupported:
-            if getattr(self, key):
+        supported = {
+            "san": self.name == DDRNET,
+            "cbam": self.name == DDRNET,
+            "local_contrast": self.name == DDRNET,
+            "decoder_relu": self.is_encoder_decoder,
+            "thresholds": self.is_minimal,
+        }
+        for key, is_supported in supported.items():
+            if getattr(self, key) and not is_supported:
                 raise ValueError(f"remove {key}, which {self.name} does not have")
         if unknown := [name for name in (*self.thresholds, *self.covers) if name not in self.classes]:
             raise ValueError(f"add {unknown[0]!r} to classes, or remove it from thresholds and covers")
@@ -117,6 +151,7 @@ class SamplingSettings(Settings):
     last_batch: BatchSize = 4
     last_crop: tuple[CropSide, CropSide] = (512, 384)
     rare_classes: bool = False
+    rare_share: UnitInterval = 1
     temperature: float = Field(default=0.01, gt=0)
     focus: dict[ClassName, UnitInterval] = Field(default={})
 
@@ -140,6 +175,7 @@ class AugmentSettings(Settings):
     rotate_deg: float = Field(default=0, ge=0, le=180)
     equalise: UnitInterval = 0
     recolour: UnitInterval = 0
+    clutter: UnitInterval = 0
     shade: UnitInterval = 0
     blur: UnitInterval = 0
     noise: UnitInterval = 0
@@ -153,8 +189,8 @@ class LossSettings(Settings):
     alpha: Weight = 1
     jaccard: Weight = 0
     auxiliary: Weight = 0.4
-    san: Weight = 1
-    saw: Weight = 0.001
+    san: Weight = 0.1
+    saw: Weight = 0.1
     stride: int = Field(default=1, ge=1, le=8)
 
 
@@ -173,6 +209,19 @@ class OptimizerSettings(Settings):
     freeze_statistics: bool = False
 
 
+class DistillationSettings(Settings):
+    """The `[distillation]` table says for how many `steps` the network first learns the features of a `teacher`."""
+
+    teacher: str = Field(default=DEFAULT_TEACHER, min_length=1)
+    steps: int = Field(default=0, ge=0, le=100_000_000)
+
+    @model_validator(mode="after")
+    def _check_steps(self) -> Self:
+        if "teacher" in self.model_fields_set and "steps" not in self.model_fields_set:
+            raise ValueError("give steps too, since there is no distillation without them")
+        return self
+
+
 class Recipe(Settings):
     """A recipe says how to train one network. Its `source` tables are checked later, when the frames are planned."""
 
@@ -182,6 +231,7 @@ class Recipe(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
     start: str | None = None
     precision: Literal["auto", "bf16", "fp32"] = "auto"
+    distillation: DistillationSettings = Field(default_factory=DistillationSettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
     sampling: SamplingSettings = Field(default_factory=SamplingSettings)
     augment: AugmentSettings = Field(default_factory=AugmentSettings)
@@ -192,12 +242,20 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
         # oneDNN's bf16 gradient of a strided convolution is NaN where the features are one pixel wide.
-        if self.network.name == DDRNET and min(*self.sampling.crop, *self.sampling.last_crop) < _DDRNET_STRIDE:
+        if not self.network.is_minimal and min(*self.sampling.crop, *self.sampling.last_crop) < _OFFROAD_STRIDE:
             raise ValueError(
-                f"give sampling.crop and last_crop sides of {_DDRNET_STRIDE} or more, the total stride of {DDRNET}"
+                f"give sampling.crop and last_crop sides of {_OFFROAD_STRIDE} or more, which {self.network.name} needs"
             )
         if self.augment.resize and not self.network.input_size:
             raise ValueError("give network.input_size, which augment.resize brings images to")
-        if self.network.name != DDRNET and self.loss.stride % 2 == 0:
+        if self.network.is_encoder_decoder and self.loss.stride % 2 == 0:
             raise ValueError("give an odd loss.stride: an even one would train only one phase of the last upsampling")
+        return self
+
+    @model_validator(mode="after")
+    def _check_distillation(self) -> Self:
+        if self.distillation.steps and self.network.name != DDRNET:
+            raise ValueError(f"remove distillation, which only {DDRNET} has")
+        if self.distillation.steps and self.start:
+            raise ValueError("give start or distillation.steps, since either would replace the other's weights")
         return self

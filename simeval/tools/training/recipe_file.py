@@ -10,7 +10,7 @@ from simeval.errors import Origin
 from simeval.tools.training.recipe import Recipe
 
 # A description does not hold for a recipe in which one of these has changed.
-_DESCRIBED_KEYS = {"source", "start", "network"}
+_DESCRIBED_KEYS = {"source", "start", "distillation", "network"}
 
 
 class LoadedRecipe(NamedTuple):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from simeval.core.geometry import Size
+from simeval.core.label_set import OWN_BODY
 from simeval.core.labels import BACKGROUND, VOID
 from simeval.core.ranges import check_ranges, sample_ranges
 from simeval.core.seeding import digest
@@ -20,7 +21,7 @@ from simeval.evaluation.suites.scenario import Scenario
 from simeval.evaluation.suites.scenes import SceneEpisode
 from simeval.evaluation.suites.source import FIRST_TRAINING_SEED, Episode
 from simeval.models.card import TrainedOn
-from simeval.tools.training.adaptation import adapt_focus, adapt_to_data, taught_classes
+from simeval.tools.training.adaptation import adapt_clutter, adapt_focus, adapt_to_data, taught_classes
 from simeval.tools.training.data_split import DataSplit, split_by_recording
 from simeval.tools.training.recipe import DataSourceSettings, NetworkSettings, Recipe, WorldSourceSettings
 from simeval.tools.training.recipe_file import LoadedRecipe
@@ -64,8 +65,11 @@ class TrainingPlan(NamedTuple):
     sources: list[TrainingSource]
 
 
-def plan_sources(loaded: LoadedRecipe, allow_code: bool = False) -> TrainingPlan:
-    """Check a recipe's `[[source]]` tables, and return their sources with the recipe that suits them."""
+def plan_sources(loaded: LoadedRecipe, allow_code: bool = False, is_fine_tuning: bool = False) -> TrainingPlan:
+    """Check a recipe's `[[source]]` tables, and return their sources with the recipe that suits them.
+
+    `is_fine_tuning` says that the training starts from a whole model of the same network.
+    """
     origin = loaded.origins["source"]
     settings = [_validate_source(table, origin.at(index)) for index, table in enumerate(loaded.recipe.source)]
     scenarios = {
@@ -73,7 +77,7 @@ def plan_sources(loaded: LoadedRecipe, allow_code: bool = False) -> TrainingPlan
         for index, source in enumerate(settings)
         if isinstance(source, DataSourceSettings)
     }
-    recipe = adapt_to_data(loaded, [scenario.rules for scenario in scenarios.values()])
+    recipe = adapt_to_data(loaded, [scenario.rules for scenario in scenarios.values()], is_fine_tuning)
     sources = []
     for index, source in enumerate(settings):
         if isinstance(source, DataSourceSettings):
@@ -84,7 +88,8 @@ def plan_sources(loaded: LoadedRecipe, allow_code: bool = False) -> TrainingPlan
     if not any(source.splits["validation"] for source in sources):
         raise origin.error("leaves nothing to validate on; give a source validation scenes, or a fraction of its split")
     true_classes = {name for source in sources for name in source.classes}
-    return TrainingPlan(adapt_focus(loaded._replace(recipe=recipe), true_classes), sources)
+    recipe = adapt_focus(loaded._replace(recipe=recipe), true_classes)
+    return TrainingPlan(adapt_clutter(loaded._replace(recipe=recipe)), sources)
 
 
 def _validate_source(table: dict[str, Any], origin: Origin) -> WorldSourceSettings | DataSourceSettings:
@@ -116,6 +121,8 @@ def _plan_world(
     config = render_configs(source.domains, first_seed)[0]
     network = recipe.network
     named = [member for name in network.classes for member in network.covers.get(name, [name])]
+    if BACKGROUND in network.classes:
+        named.append(OWN_BODY)  # if it stayed void, the robot's own white body would be taken for the ball
     labelled = world_rules(config.classes, {}, [*named, *recipe.sampling.focus])
     classes = tuple(dict.fromkeys(labelled.classes))
     counts = {"training": source.scenes, "validation": source.validation_scenes, "test": source.test_scenes}

@@ -46,6 +46,7 @@ class TrainingSummary(Stored):
     held_out: list[HeldOutScores]
     agreement: list[ExportAgreement]
     unlabelled: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()  # the optional ones, by their keys in `[network]`
     steps: int | None = None  # those that were taken, which a time limit makes fewer than the recipe's
 
 

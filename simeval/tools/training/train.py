@@ -18,13 +18,15 @@ from simeval.evaluation.runner.workers import Workers
 from simeval.models.model import Model, load_model
 from simeval.tools.training.assessment import export_agreement, score_held_out, threshold_curves
 from simeval.tools.training.curve_plot import plot_curves
+from simeval.tools.training.distillation import distil, load_teacher
 from simeval.tools.training.export import export_onnx
 from simeval.tools.training.frame_cache import CachedFrame, cached_frames, fill_cache
-from simeval.tools.training.job import SAFETENSORS_FILE, TrainingJob
+from simeval.tools.training.job import TrainingJob
 from simeval.tools.training.loop import TrainedNetwork, initial_network, optimise
 from simeval.tools.training.network_card import CURVES_FILE, network_card
 from simeval.tools.training.networks import MEAN, STD, parameter_count
 from simeval.tools.training.sources import SPLITS
+from simeval.tools.training.start import SAFETENSORS_FILE
 from simeval.tools.training.summary import SUMMARY_FILE, TrainingSummary, require_writable, unlabelled_warning
 from simeval.tools.training.unlabelled import require_known_classes, shown_classes, unlabelled_classes
 from simeval.tools.training.weights import safetensors_bytes
@@ -45,11 +47,14 @@ def train(
     for note in job.notes:
         console.print(note, soft_wrap=True)
     network = initial_network(job, console)
+    teacher = load_teacher(job.distillation) if job.distillation else None
     with Workers(job.threads) as workers:
         fill_cache(job.sources, job.cache, workers, console)
     unlabelled = unlabelled_classes(job)
     if unlabelled:
         console.print(unlabelled_warning(unlabelled), markup=False, soft_wrap=True)
+    if teacher:
+        distil(job, teacher, network, console)
     trained = optimise(job, network, console)
     with status(console, "Exporting and scoring"), TemporaryDirectory() as scratch:
         summary, files = _export_and_score(job, trained, unlabelled, Path(scratch))
@@ -84,6 +89,7 @@ def _export_and_score(
         parameters=parameter_count(trained.network),
         frames=len(frames["training"]),
         seconds=round(trained.progress.seconds, 1),
+        modules=job.recipe.network.modules,
         steps=trained.progress.updates,
         computer=f"{processor}; threads: {job.threads}; {trained.precision}; PyTorch {torch.__version__}",
         thresholds=thresholds,

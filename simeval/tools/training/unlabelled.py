@@ -58,4 +58,4 @@ def _optional_classes(job: TrainingJob) -> set[str]:
     has_only_data = all(source.trained_on.data for source in job.sources)
     if classes == OFFROAD or (has_only_data and "network.classes" not in job.own_keys):
         return set(classes)
-    return {BACKGROUND, *job.start_classes}
+    return {BACKGROUND, *(job.start.classes if job.start else ())}

@@ -1,5 +1,9 @@
-"""Weights are stored as safetensors, or in the ONNX file of a model that `train` wrote, and never pickled."""
+"""Weights are stored as safetensors, or in the ONNX file of a model that `train` wrote.
 
+Public checkpoints are pickles, of which only the tensors are read.
+"""
+
+import pickle
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +16,9 @@ from simeval.core.label_set import lineage, meanings
 from simeval.core.spelling import respelled
 from simeval.errors import Origin
 from simeval.tools.training.export import HALF_SUFFIX
-from simeval.tools.training.networks import TrainableNetwork
+from simeval.tools.training.networks.trainable import TrainableNetwork
+from simeval.tools.training.public_weights import with_own_names
+from simeval.tools.training.start import PICKLE_SUFFIXES
 
 
 def safetensors_bytes(tensors: Mapping[str, Tensor]) -> bytes:
@@ -28,10 +34,7 @@ def load_starting_weights(
     The file's network may thus have other classes and optional modules, but must supply half of the parameters.
     `class_rows` gives the file's classes that each of the network's starts from, where the file's classes are known.
     """
-    try:
-        stored = _read_tensors(path)
-    except Exception as error:  # the two libraries' errors have no base class in common
-        raise origin.error(f"leads to {path}, which cannot be read ({error}); give a model that train wrote") from None
+    stored = read_weights(path, origin)
     state = network.state_dict()
     if class_rows is not None:
         for name in network.classifier_tensors:
@@ -68,9 +71,27 @@ def _with_rows(initial: Tensor, stored: Tensor, rows: Mapping[int, list[int]]) -
     return tensor
 
 
+def read_weights(path: Path, origin: Origin) -> dict[str, Tensor]:
+    """Return the tensors in a file, by the names that they have in our networks."""
+    try:
+        return with_own_names(_read_tensors(path))
+    except pickle.UnpicklingError:
+        reason = "it is damaged, or holds more than tensors and so could run code"
+    except Exception as error:  # the libraries' errors have no base class in common
+        reason = str(error)
+    raise origin.error(
+        f"leads to {path}, which cannot be read ({reason}); give a model that train wrote, or a saved state_dict"
+    )
+
+
 def _read_tensors(path: Path) -> dict[str, Tensor]:
-    if path.suffix == ".safetensors":
+    suffix = path.suffix.lower()
+    if suffix == ".safetensors":
         return safetensors.torch.load_file(path)
+    if suffix in PICKLE_SUFFIXES:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        tensors = checkpoint.get("state_dict", checkpoint)
+        return {name: tensor for name, tensor in tensors.items() if isinstance(tensor, Tensor)}
     return {
         tensor.name.removesuffix(HALF_SUFFIX): torch.tensor(onnx.numpy_helper.to_array(tensor))
         for tensor in onnx.load(path, format="protobuf").graph.initializer

@@ -46,6 +46,7 @@ def test_crops_show_the_focused_class_and_their_labels_move_with_them(quick_reci
     assert fraction_with_ball(focus={"ball": 1}) == 1
     assert fraction_with_ball(focus={"ball": 0}) < 0.6
     assert fraction_with_ball(focus={"ball": 0}, rare_classes=True) > 0.9
+    assert fraction_with_ball(focus={"ball": 0}, rare_classes=True, rare_share=3 / 80) < 0.6  # this is step 3 of 80
     for key in ("equalise", "recolour", "shade", "blur", "noise", "jpeg"):
         changed = batch({key: 1}, focus={"ball": 1})
         assert np.array_equal(changed[1][0], labels[0]) and not np.array_equal(changed[0][0], images[0])
@@ -91,3 +92,30 @@ def test_the_threshold_is_the_one_of_best_iou():
 
     assert curve.iou[curve.best] == pytest.approx(iou(curve.threshold))
     assert iou(curve.threshold) > max(map(iou, np.linspace(0, 1, 500))) - 0.015 > iou(0.5)
+
+
+def test_clutter_covers_only_the_background_and_changes_no_label(quick_recipe, tmp_path):
+    with Workers(1) as workers:
+        fill_cache(planned(quick_recipe)[1], tmp_path, workers, plain_console(quiet=True))
+
+    def first_crops(clutter):
+        recipe, sources = planned(quick_recipe, {"augment": {"clutter": clutter}, "sampling": {"focus": {"ball": 1}}})
+        batches = Batches(cached_frames(sources, "training", tmp_path), recipe)
+        return [np.stack([batches[step][part][0] for step in range(20)]) for part in (0, 1)]
+
+    (plain, labels), (cluttered, same_labels) = first_crops(0), first_crops(1)
+    is_changed = (plain != cluttered).any(axis=3)
+    assert np.array_equal(labels, same_labels)
+    assert is_changed[labels == 0].mean() > 0.2 and not is_changed[labels == 1].any()
+
+
+def test_clutter_needs_a_background_and_only_a_built_in_recipes_is_dropped(discs):
+    own = {"source": [{"data": str(discs)}], "network": {"classes": ["field", "ball"]}}
+    assert planned("minimal-ball", own).recipe.augment.clutter == 0
+    with pytest.raises(InputError, match="clutter is painted over the background"):
+        planned("minimal-ball", own, {"augment": {"clutter": 0.2}})
+
+
+def test_a_network_with_a_background_learns_that_its_own_body_is_not_the_ball():
+    [source] = planned("minimal-study", {"source": {"scenes": 1}}).sources
+    assert source.class_ids[source.classes.index("own_body")] == 0

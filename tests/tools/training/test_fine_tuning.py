@@ -56,7 +56,7 @@ def test_a_shipped_network_is_fine_tuned_on_six_images_and_its_card_says_so(cli,
     assert (code, "4 training, 1 validation, 1 test" in printed) == (0, True)
     card = tomllib.loads((tmp_path / "net" / "model.toml").read_text())
     assert (tuple(card["classes"]), "output" in card) == (classes, "ball" in classes)
-    assert card["description"] == "L5F5M1.5S1, fine-tuned from minimal-ball on photos."
+    assert card["description"] == "U8-16-24-32, fine-tuned from minimal-ball on photos."
     assert "both pitches" not in (tmp_path / "net" / "README.md").read_text()
 
 
@@ -186,3 +186,10 @@ def test_muon_in_single_precision_takes_pytorchs_steps(shape):
         muon.step()
         pytorchs.step()
     assert (own - reference).norm() < 0.03 * reference.norm()
+
+
+def test_a_start_with_other_modules_is_not_fine_tuned_gently_since_its_statistics_do_not_hold(photos):
+    data = photos(classes=("grass", "tree"))
+    same, other = (plan_job(load_recipe(recipe, data, {"start": "ddrnet"})) for recipe in ("ddrnet", "ddrnet-dg"))
+    assert (same.recipe.optimiser.freeze_statistics, other.recipe.optimiser.freeze_statistics) == (True, False)
+    assert "modules (none) are not this network's (san, cbam, local_contrast)" in other.notes[-1]

@@ -13,7 +13,13 @@ from simeval.tools.training.export import export_onnx  # noqa: E402
 from simeval.tools.training.losses import pixel_loss  # noqa: E402
 from simeval.tools.training.networks import build_network, parameter_count  # noqa: E402
 from simeval.tools.training.optimizer import RecipeOptimizer  # noqa: E402
-from simeval.tools.training.recipe import PAPER_NETWORKS, LossSettings, NetworkSettings, OptimizerSettings  # noqa: E402
+from simeval.tools.training.recipe import (  # noqa: E402
+    PAPER_NETWORKS,
+    RIVALS,
+    LossSettings,
+    NetworkSettings,
+    OptimizerSettings,
+)
 from simeval.tools.training.weights import load_starting_weights  # noqa: E402
 
 BALL = ("background", "ball")
@@ -32,6 +38,19 @@ def test_the_parameter_counts_are_the_papers():
     assert len(set(PAPER_NETWORKS)) == 27
 
 
+@pytest.mark.parametrize(("name", "published"), [("fast-scnn", 1.45e6), ("bisenet", 13.43e6), ("stdc", 8.57e6)])
+def test_a_rival_has_within_5_percent_of_the_off_road_papers_parameters(name, published):
+    assert parameter_count(build_network(NetworkSettings(name=name))) == pytest.approx(published, rel=0.05)
+
+
+def test_lps_net_has_the_parameters_of_its_authors_depths_and_widths():
+    depths, widths = (1, 3, 3, 10, 10), (8, 24, 48, 96, 96)
+    outputs = np.repeat(widths, depths)
+    inputs = np.array([3, *outputs[:-1]])
+    path = (9 * inputs * outputs + 2 * outputs).sum()
+    assert parameter_count(build_network(NetworkSettings(name="lps-net"))) == 2 * path + (2 * 96 + 1) * 10
+
+
 @pytest.mark.parametrize("name", PAPER_NETWORKS)
 def test_the_swapped_layout_trains_the_network_that_is_exported_at_any_size(name):
     network = build_network(NetworkSettings(name=name, classes=BALL, decoder_relu="F4" in name)).double()
@@ -46,12 +65,16 @@ def test_the_swapped_layout_trains_the_network_that_is_exported_at_any_size(name
 
 def patches(count, height, width):
     """Return images of flat red, green and blue patches, and their labels."""
-    labels = torch.nn.functional.interpolate(torch.randint(0, 3, (count, 1, 2, 3)).byte(), (height, width))
+    cells = torch.randint(0, 3, (count, 1, height // 32, width // 32), dtype=torch.uint8)
+    labels = torch.nn.functional.interpolate(cells, (height, width))
     images = (labels == torch.arange(3)[:, None, None]) + 0.1 * torch.randn(count, 3, height, width)
     return images, labels[:, 0]
 
 
-@pytest.mark.parametrize("keys", [{}, {"san": True, "cbam": True}, {"name": "L3F5M2S2"}], ids=str)
+OTHER_NETWORKS = [{"name": name} for name in ("L3F5M2S2", "U8-16-24", *RIVALS)]
+
+
+@pytest.mark.parametrize("keys", [{}, {"san": True, "cbam": True, "local_contrast": True}, *OTHER_NETWORKS], ids=str)
 def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_weights(keys, tmp_path):
     settings = NetworkSettings(classes=COLOURS, **keys)
     network = build_network(settings).to(memory_format=torch.channels_last)
@@ -59,7 +82,7 @@ def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_wei
     for _ in range(25):
         network.zero_grad()
         network.loss(*patches(3, 64, 96), LossSettings(stride=3)).backward()
-        optimizer.step(0.02 if "name" in keys else 0.002)
+        optimizer.step(0.02 if settings.is_minimal else 0.0005)
     path = tmp_path / "model.onnx"
     path.write_bytes(export_onnx(network))
     graph = onnx.load(path)

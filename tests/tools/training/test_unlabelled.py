@@ -41,7 +41,7 @@ def test_default_classes_that_the_data_lacks_are_reported(cli, discs, tmp_path):
 
 @needs_torch
 def test_a_fine_tuned_network_keeps_a_class_that_the_new_data_lacks(cli, quick_recipe):
-    network = 'network={ name = "L5F5M1.5S1", decoder_relu = true, classes = ["background", "ball", "goalpost"] }'
+    network = 'network={ name = "U8-16-32-48-64", classes = ["background", "ball", "goalpost"] }'
     start = ("--start", "minimal-ball-goal", "--set", network)
     code, printed = cli("train", quick_recipe, "--steps", 1, "--threads", 1, *start)
     assert (code, f"{WARNING} goalpost," in printed) == (0, True)

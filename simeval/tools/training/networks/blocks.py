@@ -1,4 +1,4 @@
-"""These are the residual blocks and the pyramid pooling module of DDRNet (Hong et al., 2021)."""
+"""These are convolutions with their normalisation, residual blocks, and DDRNet's pyramid pooling module."""
 
 import torch
 from torch import Tensor, nn
@@ -7,15 +7,22 @@ from torch.nn import functional
 _POOL_STRIDES = (2, 4, 8)
 
 
-def conv_norm(in_channels: int, out_channels: int, kernel: int, stride: int = 1, bias: bool = False) -> nn.Sequential:
+def conv_norm(
+    in_channels: int, out_channels: int, kernel: int, stride: int = 1, groups: int = 1, bias: bool = False
+) -> nn.Sequential:
     """Return a padded convolution followed by batch normalisation."""
-    convolution = nn.Conv2d(in_channels, out_channels, kernel, stride, padding=kernel // 2, bias=bias)
+    convolution = nn.Conv2d(in_channels, out_channels, kernel, stride, padding=kernel // 2, groups=groups, bias=bias)
     return nn.Sequential(convolution, nn.BatchNorm2d(out_channels))
 
 
-def norm_relu_conv(in_channels: int, out_channels: int, kernel: int, bias: bool = False) -> nn.Sequential:
+def conv_norm_relu(in_channels: int, out_channels: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Sequential:
+    """Return a padded convolution followed by batch normalisation and a ReLU."""
+    return conv_norm(in_channels, out_channels, kernel, stride, groups).append(nn.ReLU(inplace=True))
+
+
+def norm_relu_conv(in_channels: int, out_channels: int, kernel: int) -> nn.Sequential:
     """Return a padded convolution with pre-activation: batch normalisation and a ReLU come first."""
-    convolution = nn.Conv2d(in_channels, out_channels, kernel, padding=kernel // 2, bias=bias)
+    convolution = nn.Conv2d(in_channels, out_channels, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(nn.BatchNorm2d(in_channels), nn.ReLU(inplace=True), convolution)
 
 

@@ -1,10 +1,10 @@
-"""This is DDRNet23-slim, with the off-road paper's additions."""
+"""This is DDRNet23-slim, with the off-road paper's additions and ours."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from simeval.tools.training.losses import labels_at, pixel_loss
 from simeval.tools.training.networks.attention import CBAM
 from simeval.tools.training.networks.blocks import (
     PyramidPooling,
@@ -15,17 +15,30 @@ from simeval.tools.training.networks.blocks import (
     resized_like,
     with_relus,
 )
+from simeval.tools.training.networks.contrast import LocalContrastNorm
+from simeval.tools.training.networks.heads import supervised_loss
 from simeval.tools.training.networks.semantic import SanOutput, SemanticNorm
+from simeval.tools.training.networks.trainable import Classifier, TrainableNetwork
 from simeval.tools.training.recipe import LossSettings
 
 
-class DDRNet(nn.Module):
+class Features(NamedTuple):
+    """These are what DDRNet's heads read, what its stages give at strides of 4, 8, 16 and 32, and SAN's outputs."""
+
+    head_input: Tensor
+    auxiliary_input: Tensor
+    stages: list[Tensor]
+    san_outputs: list[SanOutput]
+
+
+class DDRNet(TrainableNetwork):
     """This network has a high- and a low-resolution branch, which are fused after stages 3 and 4.
 
-    `san` adds SAN-SAW to both branches, and `cbam` adds CBAM to the low-resolution one.
+    `san` adds SAN-SAW after stages 1 and 2, `cbam` adds CBAM to the low-resolution branch, and `local_contrast`
+    normalises the input.
     """
 
-    def __init__(self, class_count: int, san: bool = False, cbam: bool = False) -> None:
+    def __init__(self, class_count: int, san: bool = False, cbam: bool = False, local_contrast: bool = False) -> None:
         super().__init__()
         # The order of these lines decides the initial weights that a seed gives.
         self.stem = with_relus(conv_norm(3, 32, 3, stride=2, bias=True), conv_norm(32, 32, 3, stride=2, bias=True))
@@ -49,9 +62,10 @@ class DDRNet(nn.Module):
         self.auxiliary = _head(64, class_count)
 
         # These are made last, so that a seed starts the rest alike with and without them.
-        self.norms = [SemanticNorm(128, class_count), SemanticNorm(64, class_count)] if san else []
-        self.semantic = nn.ModuleList(self.norms)
+        self.norms = [SemanticNorm(32, class_count), SemanticNorm(64, class_count)] if san else []
+        self.semantic_norms = nn.ModuleList(self.norms)
         self.attention = CBAM(256) if cbam else nn.Identity()
+        self.contrast = LocalContrastNorm() if local_contrast else nn.Identity()
 
     @property
     def early_stages(self) -> list[nn.Module]:
@@ -60,53 +74,46 @@ class DDRNet(nn.Module):
 
     @property
     def classifier_tensors(self) -> list[str]:
-        """These are the names of the heads' tensors that have a row for each class."""
-        return [f"{head}.1.2.{tensor}" for head in ("head", "auxiliary") for tensor in ("weight", "bias")]
+        """These are the names of the tensors that have a row for each class."""
+        gates = [name for name, _ in self.named_parameters() if ".gates." in name]
+        return [*super().classifier_tensors, *gates]
 
     def forward(self, images: Tensor) -> Tensor:
         """Return logits at an eighth of the image's size."""
-        scores, _, _ = self._run_branches(images)
-        return scores
+        return self.head(self.features(images).head_input)
 
     def loss(self, images: Tensor, labels: Tensor, settings: LossSettings) -> Tensor:
         """Return the loss on a batch: that of the main head, plus the weighted auxiliary, SAN and SAW losses."""
-        scores, auxiliary_features, san_outputs = self._run_branches(images)
-        auxiliary_scores = self.auxiliary(auxiliary_features) if settings.auxiliary else None
+        features = self.features(images)
+        auxiliary_scores = [self.auxiliary(features.auxiliary_input)] if settings.auxiliary else []
+        loss = supervised_loss(self.head(features.head_input), auxiliary_scores, labels, settings)
         with torch.autocast(images.device.type, enabled=False):
-            size = tuple(side // settings.stride for side in labels.shape[1:])
-            scores = functional.interpolate(scores.float(), size, mode="bilinear")
-            loss = pixel_loss(scores, labels_at(labels, size), settings)
-            if auxiliary_scores is not None:
-                auxiliary_labels = labels_at(labels, auxiliary_scores.shape[2:])
-                loss = loss + settings.auxiliary * pixel_loss(auxiliary_scores, auxiliary_labels, settings)
-            for norm, output in zip(self.norms, san_outputs, strict=True):
+            for norm, output in zip(self.norms, features.san_outputs, strict=True):
                 loss = loss + settings.san * norm.normalisation_loss(output, labels)
                 if settings.saw:
                     loss = loss + settings.saw * norm.whitening_loss(output)
         return loss
 
-    def _run_branches(self, images: Tensor) -> tuple[Tensor, Tensor, list[SanOutput]]:
-        """Return the scores, the high-resolution features after the first fusion, and SAN's output on each branch."""
-        trunk = self.stem(images).relu_()
-        trunk = self.stage1(trunk).relu_()
-        trunk = self.stage2(trunk).relu_()
-
-        low = self.low3(trunk)
-        high = self.high3(trunk)
+    def features(self, images: Tensor) -> Features:
+        """Run all of the network but its heads."""
         san_outputs = []
-        if self.norms:
-            low_norm, high_norm = self.norms
-            san_outputs = [low_norm(low), high_norm(high)]
-            low, high = (output.after.to(trunk.dtype) for output in san_outputs)
-        low, auxiliary_features = _fuse(low, high, self.down3, self.up3)
+        trunk = [self.stem(self.contrast(images)).relu_()]
+        for index, stage in enumerate((self.stage1, self.stage2)):
+            output = stage(trunk[-1])
+            if self.norms:
+                san_outputs.append(self.norms[index](output))
+                trunk.append(san_outputs[-1].after.to(output.dtype))
+            else:
+                trunk.append(output.relu_())
+        _, stage1, stage2 = trunk
 
-        low = self.attention(self.low4(low.relu_()))
-        high = self.high4(auxiliary_features.relu())
-        low, high = _fuse(low, high, self.down4, self.up4)
+        low3, high3 = _fuse(self.low3(stage2), self.high3(stage2), self.down3, self.up3)
+        low4 = self.attention(self.low4(low3.relu_()))
+        low4, high4 = _fuse(low4, self.high4(high3.relu()), self.down4, self.up4)
 
-        context = self.pyramid(self.low5(low.relu_()))
-        scores = self.head(self.high5(high.relu_()) + resized_like(context, high))
-        return scores, auxiliary_features, san_outputs
+        context = self.pyramid(self.low5(low4.relu_()))
+        head_input = self.high5(high4.relu_()) + resized_like(context, high4)
+        return Features(head_input, high3, [stage1, stage2, low3, low4], san_outputs)
 
 
 def _fuse(low: Tensor, high: Tensor, down: nn.Module, up: nn.Module) -> tuple[Tensor, Tensor]:
@@ -115,4 +122,5 @@ def _fuse(low: Tensor, high: Tensor, down: nn.Module, up: nn.Module) -> tuple[Te
 
 
 def _head(in_channels: int, class_count: int) -> nn.Sequential:
-    return nn.Sequential(norm_relu_conv(in_channels, 64, 3), norm_relu_conv(64, class_count, 1, bias=True))
+    classifier = nn.Sequential(nn.BatchNorm2d(64), nn.ReLU(inplace=True), Classifier(64, class_count))
+    return nn.Sequential(norm_relu_conv(in_channels, 64, 3), classifier)

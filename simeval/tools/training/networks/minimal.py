@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from simeval.tools.training.losses import pixel_loss
+from simeval.tools.training.networks.trainable import TrainableNetwork
 from simeval.tools.training.recipe import LossSettings, MinimalShape
 
 
@@ -70,7 +71,7 @@ class SeparableLevel(nn.Module):
         return functional.max_pool2d(features, 2, ceil_mode=True) if self.pool else features
 
 
-class MinimalNet(nn.Module):
+class MinimalNet(TrainableNetwork):
     """A minimal network is an encoder and a decoder of separable convolutions, with no skip connections.
 
     Pools round up and the surplus is cut off, so it takes images of any size.

@@ -1,16 +1,17 @@
-"""These are semantic-aware normalisation and whitening (SAN and SAW; Peng et al., 2022).
+"""These are semantic-aware normalisation and whitening (SAN and SAW; Peng et al., 2022), as their code has them.
 
-The off-road paper's equations 1 to 10 give each of C classes its own copy of the K feature maps. Each copy is the
-features times one number a pixel, so its statistics, and the sum over the copies, are matrix products, and no copy is
-ever made.
+SAN gives each of C classes its own copy of the K feature maps. Each copy is the features times one number a pixel, so
+its statistics, and the sum over the copies, are matrix products, and no copy is ever made.
 """
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from simeval.tools.training.losses import labels_at, one_hot, pixel_loss
+from simeval.tools.training.networks.trainable import Classifier
 from simeval.tools.training.recipe import LossSettings
 
 EPSILON = 1e-4
@@ -25,20 +26,20 @@ class SanOutput(NamedTuple):
 
 
 class SemanticNorm(nn.Module):
-    """SAN normalises features within the region of each class, which its own classifier predicts."""
+    """SAN masks the features with each class that its own classifier predicts, and adds up their instance norms."""
 
     def __init__(self, channels: int, class_count: int) -> None:
         super().__init__()
-        self.classifier = nn.Conv2d(channels, class_count, 1)
+        self.classifier = Classifier(channels, class_count)
         # The CFR block: each class has its own gate over its masked features' mean and maximum, and its mask.
         self.gates = nn.ModuleList(
             nn.Conv2d(class_count, class_count, 7, padding=3, groups=class_count, bias=False) for _ in range(3)
         )
-        self.gamma = nn.Parameter(torch.ones(class_count, channels))
-        self.beta = nn.Parameter(torch.zeros(class_count, channels))
+        self.gamma = nn.Parameter(torch.full((channels,), class_count**-0.5))  # the sum then has a variance near 1
+        self.beta = nn.Parameter(torch.zeros(channels))
 
     def forward(self, features: Tensor) -> SanOutput:
-        """Normalise the features, in float32."""
+        """Normalise the features, in float32, and apply a ReLU."""
         with torch.autocast(features.device.type, enabled=False):  # a variance is a difference of near numbers
             features = features.float()
             scores = self.classifier(features.detach())
@@ -50,46 +51,43 @@ class SemanticNorm(nn.Module):
             from_max = max_gate(masked_max)
             from_mask = mask_gate(masks)
             gains = masks * (from_mean + from_max + from_mask).sigmoid()
-            return SanOutput(features, self._normalise(features, masks, gains), scores)
+            return SanOutput(features, self._normalise(features, gains), scores)
 
-    def _normalise(self, features: Tensor, masks: Tensor, gains: Tensor) -> Tensor:
-        """Return the sum over classes of mask x (gamma x standardised(gain x features) + beta).
-
-        Each class's mean and variance are weighted by its mask.
-        """
+    def _normalise(self, features: Tensor, gains: Tensor) -> Tensor:
+        """Return ReLU(beta + gamma x the sum over classes of standardised(gain x features)), over the whole map."""
         pixels = _pixel_rows(features)
-        masks = _pixel_rows(masks)
         gains = _pixel_rows(gains)
-        # Weights that add up to 1 keep every sum within half precision's range, at any image size.
-        weights = masks / (masks.mean(1, keepdim=True) + EPSILON) / masks.shape[1]
-        mean = (weights * gains).transpose(1, 2) @ pixels
-        variance = (weights * gains * gains).transpose(1, 2) @ (pixels * pixels) - mean * mean
+        weights = gains / gains.shape[1]  # dividing first keeps every sum within half precision's range
+        mean = weights.transpose(1, 2) @ pixels
+        variance = (weights * gains).transpose(1, 2) @ (pixels * pixels) - mean * mean
         scale = self.gamma / (variance.relu() + EPSILON).sqrt()
-        normalised = pixels * ((masks * gains) @ scale) + masks @ (self.beta - mean * scale)
+        normalised = pixels * (gains @ scale) + (self.beta - (mean * scale).sum(1, keepdim=True))
         batch_size, channels, rows, columns = features.shape
-        return normalised.reshape(batch_size, rows, columns, channels).permute(0, 3, 1, 2)
+        return normalised.relu().reshape(batch_size, rows, columns, channels).permute(0, 3, 1, 2)
 
     def normalisation_loss(self, output: SanOutput, labels: Tensor) -> Tensor:
-        """Return equation 6: the masks' cross-entropy, plus the mean distance from what the true masks would give."""
+        """Return the masks' cross-entropy, plus the smooth L1 distance from what the true masks would give."""
         labels = labels_at(labels, output.scores.shape[2:])
-        truth = one_hot(labels, len(self.gamma))
         with torch.no_grad():
-            target = self._normalise(output.before, truth, truth)
-        labelled = truth.sum(1)
-        distance = ((output.after - target).abs().mean(1) * labelled).sum() / labelled.sum().clamp_min(1)
+            target = self._normalise(output.before, one_hot(labels, output.scores.shape[1]))
+        distance = functional.smooth_l1_loss(output.after, target)
         return pixel_loss(output.scores, labels, LossSettings(gamma=0)) + distance
 
     def whitening_loss(self, output: SanOutput) -> Tensor:
-        """Return SAW's loss, equation 10. Group m holds each class's channel of m-th greatest classifier weight."""
-        weights = self.classifier.weight.detach().flatten(1)
+        """Return SAW's loss: the sum over groups of the mean off-diagonal product of a group's channels.
+
+        Group m holds each class's channel of m-th greatest classifier weight, times the sigmoid of that weight's size.
+        """
+        weights = self.classifier.weight.detach().flatten(1).abs()
         class_count, channels = weights.shape
-        chosen = weights.abs().topk(max(1, channels // class_count)).indices.T
+        greatest = weights.topk(max(1, channels // class_count))
+        chosen = greatest.indices.T
+        factors = greatest.values.T.sigmoid()
         pixels = _pixel_rows(output.after)
-        centred = pixels - pixels.mean(1, keepdim=True)
-        covariance = centred.transpose(1, 2) @ centred / pixels.shape[1]
-        factors = weights.T.gather(0, chosen)
-        groups = covariance[:, chosen[:, :, None], chosen[:, None, :]] * factors[:, :, None] * factors[:, None, :]
-        return (groups - torch.eye(class_count, device=groups.device)).abs().sum() / len(groups)
+        products = pixels.transpose(1, 2) @ pixels / pixels.shape[1]
+        groups = products[:, chosen[:, :, None], chosen[:, None, :]] * factors[:, :, None] * factors[:, None, :]
+        pair_count = class_count * (class_count - 1) // 2
+        return groups.triu(1).abs().sum() / (pair_count * len(groups))
 
 
 def _pixel_rows(maps: Tensor) -> Tensor:

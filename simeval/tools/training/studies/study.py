@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 
 from simeval.core.folders import require_empty, write_atomically
+from simeval.core.label_set import lineage
 from simeval.core.progress import plain_console, progress_bar
 from simeval.devices.host import describe_host
 from simeval.errors import Origin
@@ -53,17 +54,21 @@ class Study:
     def real_scenarios(self, needed: Sequence[str]) -> list[TomlTable]:
         """Return a scenario's table for each folder of `data`.
 
-        Each must have one of the `needed` classes, and a name of its own. Call this before any training.
+        Each must have one of the `needed` classes, or a part of one, and a name of its own. Parts, such as `trunk` and
+        `canopy`, are scored as their whole. Call this before any training.
         """
         where = Origin(key="--data")
         tables: dict[str, TomlTable] = {}
         for folder in self.data:
             scenario = load_scenario({"data": str(folder)}, Origin())
-            if not set(needed) & set(scenario.classes):
+            merge = _parts_of(needed, scenario.classes)
+            if not merge and not set(needed) & set(scenario.classes):
                 raise where.error(f"is {str(folder)!r}, which has no {' or '.join(needed)}; give other photographs")
             if scenario.name in tables:
                 raise where.error(f"gives two data sets called {scenario.name!r}; leave one out, or rename its folder")
             tables[scenario.name] = {"name": f"real: {scenario.name}", "data": str(folder.absolute())}
+            if merge:
+                tables[scenario.name]["merge"] = merge
         return list(tables.values())
 
     def train(self, recipe: str, variants: Mapping[str, TomlTable]) -> dict[str, TrainingSummary]:
@@ -137,6 +142,12 @@ class Study:
                     summaries[trainings[training]] = future.result()
                     advance(1)
         return summaries
+
+
+def _parts_of(wholes: Sequence[str], classes: Sequence[str]) -> dict[str, list[str]]:
+    """Return, for each of `wholes` that has any, the classes that are parts of it."""
+    parts = {whole: [name for name in classes if name not in wholes and whole in lineage(name)] for whole in wholes}
+    return {whole: names for whole, names in parts.items() if names}
 
 
 def _train_quietly(job: TrainingJob, out: Path, command: str, replace: bool) -> TrainingSummary:
