@@ -13,9 +13,12 @@ import tomllib
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import onnx
+import onnx.parser
 from scipy import optimize, stats
 
 from simeval.devices.estimator.fitting import NEW_PRECISION_GROWTH, FitSample, family_weights, fit_costs, range_of
@@ -39,7 +42,12 @@ CLASSIFIER_INPUT_BYTES = 3 * 224 * 224 * 4
 SMALL_GMAC = 0.5
 DEPTHWISE_SHARE = 0.03
 PROCESSING_BAND = (0.4, 2.5)
-MINIMAL_GRAPH = Path(__file__).parents[1] / "models/minimal-ball/model.onnx"  # for its input and output alone
+# This graph has the input and the output of the paper's networks, which is all that the other stages depend on.
+MINIMAL_GRAPH = """
+<ir_version: 8, opset_import: ["": 17]>
+minimal (float[1, 3, height, width] image) => (float[1, 2, height, width] scores)
+<float[2, 3, 1, 1] kernel = {1, 0, 0, 0, 1, 0}> { scores = Conv(image, kernel) }
+"""
 MEMCPY_SOURCE = "memcpy rate: ThomasKaiser/sbc-bench Results.md"
 TRANSFER_SOURCE = "transfer rate, on a Xavier NX: Deci-AI/super-gradients@e0ccacf documentation/source/model_zoo.md"
 HEADING = "# Made by scripts/fit_devices.py. docs/estimates.md explains each key.\n"
@@ -262,7 +270,10 @@ def paper_limits_ms(groups: list[PaperGroup], runtime: str, processing: Processi
     """Return each network's least and greatest time that keep it in range, with or without the other stages."""
     limits_ms = []
     for group in groups:
-        demand = demand_of(Workload(MINIMAL_GRAPH, None, group.size), runtime)
+        with TemporaryDirectory() as folder:
+            graph = Path(folder, "minimal.onnx")
+            onnx.save(onnx.parser.parse_model(MINIMAL_GRAPH), graph)
+            demand = demand_of(Workload(graph, None, group.size), runtime)
         other_stages_ms = sum(processing_ms(processing, demand).values())
         limits_ms += [(group.times_ms[0], group.times_ms[-1] - other_stages_ms) for _ in group.works]
     return limits_ms

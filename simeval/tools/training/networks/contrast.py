@@ -4,6 +4,7 @@ Fog scales an object's contrast and adds a grey veil, by amounts that change wit
 mean and variance for the whole image, cannot undo that, but a local one can.
 """
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -25,6 +26,7 @@ class LocalContrastNorm(nn.Module):
 
 
 def _local_mean(images: Tensor) -> Tensor:
-    """Return the mean over all channels, and over a window about each cell."""
-    cells = functional.avg_pool2d(images, CELL_PX).mean(1, keepdim=True)
+    """Return the mean over all channels and a window about each cell, in three copies, which old OpenCV needs."""
+    grey = functional.avg_pool2d(images, CELL_PX).mean(1, keepdim=True)
+    cells = torch.cat([grey, grey, grey], 1)
     return functional.avg_pool2d(cells, WINDOW_CELLS, 1, padding=WINDOW_CELLS // 2, count_include_pad=False)

@@ -60,8 +60,12 @@ class SemanticNorm(nn.Module):
         weights = gains / gains.shape[1]  # dividing first keeps every sum within half precision's range
         mean = weights.transpose(1, 2) @ pixels
         variance = (weights * gains).transpose(1, 2) @ (pixels * pixels) - mean * mean
-        scale = self.gamma / (variance.relu() + EPSILON).sqrt()
-        normalised = pixels * (gains @ scale) + (self.beta - (mean * scale).sum(1, keepdim=True))
+        # Old OpenCV can neither broadcast a vector over a matrix nor sum one, hence the copies and the ones.
+        class_count = self.classifier.out_channels
+        gamma, beta = (each.repeat(class_count, 1) for each in (self.gamma, self.beta / class_count))
+        scale = gamma / (variance.relu() + EPSILON).sqrt()
+        ones = 0 * gains + 1
+        normalised = pixels * (gains @ scale) + ones @ (beta - mean * scale)
         batch_size, channels, rows, columns = features.shape
         return normalised.relu().reshape(batch_size, rows, columns, channels).permute(0, 3, 1, 2)
 
