@@ -65,7 +65,8 @@ class TrainingJob:
         if self.distillation:
             how = f"distilled from {recipe.distillation.teacher} and trained"
         sources = ", ".join(dict.fromkeys(source.name for source in self.sources))
-        return recipe.description or f"{recipe.network.name}, {how} on {sources}."
+        modules = f" ({', '.join(recipe.network.modules)})" if recipe.network.modules else ""
+        return recipe.description or f"{recipe.network.name}{modules}, {how} on {sources}."
 
     @property
     def notes(self) -> list[str]:
