@@ -77,7 +77,7 @@ def _ddrnet_layers() -> dict[str, str]:
 
 def _pyramid_layers() -> dict[str, str]:
     unpooled = {"scale0": "first", "compression": "reduction", "shortcut": "shortcut"}
-    layers = {}
+    layers: dict[str, str] = {}
     for index in range(4):
         unpooled[f"process{index + 1}"] = f"blends.{index}"
         # Their sequence begins with its pooling layer.

@@ -1,5 +1,7 @@
 """These are the networks of both papers, and those that the off-road paper compares its own with."""
 
+from collections.abc import Callable
+
 from simeval.tools.training.networks.bisenet import BiSeNet
 from simeval.tools.training.networks.ddrnet import DDRNet
 from simeval.tools.training.networks.fast_scnn import FastSCNN
@@ -13,7 +15,12 @@ from simeval.tools.training.recipe import DDRNET, MinimalShape, NetworkSettings
 # Every channel of the input is scaled to 0..1, and then normalised by these.
 MEAN = 0.5
 STD = 0.25
-_RIVALS = {"fast-scnn": FastSCNN, "bisenet": BiSeNet, "lps-net": LPSNet, "stdc": STDC}
+_RIVALS: dict[str, Callable[[int], TrainableNetwork]] = {
+    "fast-scnn": FastSCNN,
+    "bisenet": BiSeNet,
+    "lps-net": LPSNet,
+    "stdc": STDC,
+}
 
 
 def build_network(settings: NetworkSettings) -> TrainableNetwork:

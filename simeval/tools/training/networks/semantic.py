@@ -15,6 +15,8 @@ from simeval.tools.training.networks.trainable import Classifier
 from simeval.tools.training.recipe import LossSettings
 
 EPSILON = 1e-4
+# Weights that add up to 1 would underflow in half precision, so the features take this much of the division.
+_TOTAL_WEIGHT = 256
 
 
 class SanOutput(NamedTuple):
@@ -57,9 +59,10 @@ class SemanticNorm(nn.Module):
         """Return ReLU(beta + gamma x the sum over classes of standardised(gain x features)), over the whole map."""
         pixels = _pixel_rows(features)
         gains = _pixel_rows(gains)
-        weights = gains / gains.shape[1]  # dividing first keeps every sum within half precision's range
-        mean = weights.transpose(1, 2) @ pixels
-        variance = (weights * gains).transpose(1, 2) @ (pixels * pixels) - mean * mean
+        weights = gains / (gains.shape[1] / _TOTAL_WEIGHT)
+        shrunk = pixels / _TOTAL_WEIGHT
+        mean = weights.transpose(1, 2) @ shrunk
+        variance = (weights * gains).transpose(1, 2) @ (shrunk * pixels) - mean * mean
         # Old OpenCV can neither broadcast a vector over a matrix nor sum one, hence the copies and the ones.
         class_count = self.classifier.out_channels
         gamma, beta = (each.repeat(class_count, 1) for each in (self.gamma, self.beta / class_count))

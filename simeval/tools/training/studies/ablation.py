@@ -132,8 +132,9 @@ def _miou_table(mious: _MiouGrid) -> str:
     for name, by_variant in mious.items():
         cells = [_mean_and_range(by_seed) for by_seed in by_variant]
         cells += [UNDEFINED] * (len(_VARIANTS) - len(cells))
-        gains = [f"{fmean(by_seed) - fmean(by_variant[0]):+.1f}" for by_seed in by_variant]
-        rows.append([name, *cells, gains[1], gains[-1]])
+        base, with_san_saw, *others = map(fmean, by_variant)
+        gain_from_all = f"{others[-1] - base:+z.1f}" if others else UNDEFINED
+        rows.append([name, *cells, f"{with_san_saw - base:+z.1f}", gain_from_all])
     return markdown_table(["data", *_VARIANTS, "gain from SAN-SAW", "gain from all"], rows)
 
 
