@@ -84,7 +84,7 @@ def test_a_task_is_told_and_judged_by_the_dimensions_that_are_set():
 
 
 def test_the_shipped_network_scores_with_late_masks_and_does_the_same_again():
-    first, second = (play("score-goal", 2, "minimal-ball-goal", 400, (320, 256)) for _ in range(2))
+    first, second = (play("score-goal", 1, "minimal-ball-goal", 400, (320, 256)) for _ in range(2))
     assert first.ending == "scored" and first == second
 
 

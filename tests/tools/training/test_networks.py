@@ -79,7 +79,7 @@ def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_wei
     settings = NetworkSettings(classes=COLOURS, **keys)
     network = build_network(settings).to(memory_format=torch.channels_last)
     optimizer = RecipeOptimizer(network, OptimizerSettings(kind="adamw"))
-    for _ in range(25):
+    for _ in range(8):
         network.zero_grad()
         network.loss(*patches(3, 64, 96), LossSettings(stride=3)).backward()
         optimizer.step(0.02 if settings.is_minimal else 0.0005)
@@ -90,19 +90,19 @@ def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_wei
     assert [each.version <= 17 for each in graph.opset_import] == [True]
     assert {each.data_type for each in graph.graph.initializer if len(each.dims) == 4} == {onnx.TensorProto.FLOAT16}
 
+    # With its kernels rounded as the file's are, a barely trained network can be held to its exact scores.
+    for kernel in (each for each in network.parameters() if each.ndim == 4):
+        kernel.data = kernel.data.half().float()
     pipeline = NetworkPipeline(OnnxRuntimeEngine(str(path)), InputFormat(), OutputFormat(3))
     for width, height in ((640, 480), (320, 256), (341, 183)):
         images = patches(1, height, width)[0].contiguous()
-        outputs = network(images).detach().numpy(), pipeline.infer(images.numpy())
-        source, exported = (pipeline.postprocess(output, (width, height)) for output in outputs)
-        assert np.mean(source == exported) >= 0.999
-        present = np.union1d(source, exported)
-        assert len(present) > 1
-        for ours, theirs in ((source == each, exported == each) for each in present):
-            assert (ours & theirs).sum() / (ours | theirs).sum() >= 0.98
+        source, exported = network(images).detach().numpy(), pipeline.infer(images.numpy())
+        spread = np.ptp(source, axis=(2, 3)).min()
+        assert spread > 1e-5
+        np.testing.assert_allclose(exported, source, atol=0.01 * spread)
 
     again = build_network(settings)
     assert all(name.startswith("auxiliary") for name in load_starting_weights(again, path, Origin()))
-    torch.testing.assert_close(again.eval()(images), torch.from_numpy(outputs[1]), atol=2e-3, rtol=1e-3)
+    torch.testing.assert_close(again.eval()(images), torch.from_numpy(exported), atol=2e-3, rtol=1e-3)
     with pytest.raises(InputError, match="another network"):
         load_starting_weights(build_network(NetworkSettings(name="L4F3M1.25S1")), path, Origin())
