@@ -145,7 +145,7 @@ def _mean_and_range(values: Sequence[float]) -> str:
 
 
 def _plot(ours: _MiouGrid, paper: _MiouGrid, figure: Figure) -> None:
-    panels = figure.subplots(1, 2, sharey=True)
+    panels = figure.subplots(1, 2, sharey=True, width_ratios=(len(ours), len(paper)))
     for axes, title, mious in zip(panels, ("ours; a dot is a seed", "the paper"), (ours, paper), strict=True):
         for group, by_variant in enumerate(mious.values()):
             for variant, by_seed in enumerate(by_variant):
@@ -153,7 +153,7 @@ def _plot(ours: _MiouGrid, paper: _MiouGrid, figure: Figure) -> None:
                 axes.bar(x, fmean(by_seed), _BAR_WIDTH, color=COLOURS[variant])
                 if len(by_seed) > 1:
                     axes.plot([x] * len(by_seed), by_seed, "k.", markersize=3)
-        axes.set_xticks(range(len(mious)), [name.replace(": ", ":\n") for name in mious], fontsize=8)
+        axes.set_xticks(range(len(mious)), [name.replace(" ", "\n") for name in mious], fontsize=8)
         axes.set(title=title, ylim=(0, 100))
         axes.grid(axis="y")
     panels[0].set_ylabel("mIoU, points")
