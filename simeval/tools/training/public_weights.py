@@ -6,10 +6,9 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
+from simeval.models.tables import IMAGENET_MEAN, IMAGENET_STD
 from simeval.tools.training.networks import MEAN, STD
 
-_IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])
-_IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225])
 _WRAPPERS = re.compile(r"^(module\.|model\.)+")  # DataParallel, and a module that holds the network and its loss
 
 # A layer of a residual block, and its place in ours.
@@ -34,7 +33,7 @@ def with_own_names(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     unwrapped = {_WRAPPERS.sub("", name): tensor for name, tensor in tensors.items()}
     if {"conv1.0.weight", "layer3_.0.conv1.weight"} <= unwrapped.keys():
         layers, first_layer = _ddrnet_layers(), "stem.0"
-    elif {"conv1.weight", "bn1.running_mean", "layer4.1.conv2.weight"} <= unwrapped.keys():
+    elif _is_resnet18(unwrapped):
         layers, first_layer = _resnet_layers(), "backbone.stem"
     else:
         return dict(tensors)
@@ -45,6 +44,12 @@ def with_own_names(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
             renamed[f"{layers[layer]}.{key}"] = tensor
     _rescale_input(renamed, first_layer)
     return renamed
+
+
+def _is_resnet18(tensors: Mapping[str, Tensor]) -> bool:
+    """Say whether these are a ResNet's, with two blocks to a stage. ResNet-34 has all of their layers, and more."""
+    is_resnet = {"conv1.weight", "bn1.running_mean", "layer4.1.conv2.weight"} <= tensors.keys()
+    return is_resnet and "layer4.2.conv1.weight" not in tensors
 
 
 def _resnet_layers() -> dict[str, str]:
@@ -105,6 +110,7 @@ def _rescale_input(tensors: dict[str, Tensor], layer: str) -> None:
     The result is the same except at the image's border, where the padding now stands for another colour.
     """
     kernel = tensors[f"{layer}.0.weight"].float()
-    offset = (MEAN - _IMAGENET_MEAN) / _IMAGENET_STD
-    tensors[f"{layer}.0.weight"] = kernel * (STD / _IMAGENET_STD)[:, None, None]
+    their_std = torch.tensor(IMAGENET_STD)
+    offset = (MEAN - torch.tensor(IMAGENET_MEAN)) / their_std
+    tensors[f"{layer}.0.weight"] = kernel * (STD / their_std)[:, None, None]
     tensors[f"{layer}.1.running_mean"] = tensors[f"{layer}.1.running_mean"] - kernel.sum((2, 3)) @ offset

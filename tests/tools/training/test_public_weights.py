@@ -166,6 +166,16 @@ def test_a_public_resnet_is_a_teacher_and_the_backbone_of_bisenet(teacher, discs
         torch.testing.assert_close(backbone((image - MEAN) / STD)[-1], expected, atol=1e-2, rtol=1e-3)
 
 
+def test_a_deeper_resnet_is_refused_and_not_cut_down_to_resnet_18(teacher, discs):
+    path, _, _ = teacher
+    torch.save(torch.load(path) | {"layer4.2.conv1.weight": torch.zeros(512, 512, 3, 3)}, path)
+    changes = {"distillation": {"teacher": str(path), "steps": 1}, "source": [{"data": str(discs)}]}
+    with pytest.raises(InputError, match="is not a ResNet-18"):
+        load_teacher(plan_job(load_recipe("ddrnet", changes)).distillation)
+    with pytest.raises(InputError, match="another network"):
+        load_starting_weights(build_network(NetworkSettings(name="bisenet")), path, Origin())
+
+
 def test_trainings_share_one_distillation_which_lowers_its_loss(cli, teacher, discs, tmp_path, monkeypatch):
     losses = []
     train_step = loop._train_step
