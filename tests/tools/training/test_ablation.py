@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -62,6 +63,8 @@ def test_from_photographs_every_arm_trains_alike_and_the_seen_data_is_held_out(d
     shared = {"network": True, "sampling": {"rare_classes"}, "description": True}
     assert len({recipe.model_dump_json(exclude=shared) for recipe in recipes.values()}) == 1
     assert recipes["base-0"].source[0]["data"] == str(tmp_path / "photos")
+    run_ablation(replace(study, changes={"source": {"split": [4, 1, 0]}}), 1, tmp_path / "photos")
+    assert recipes["base-0"].source[0]["split"] == [4, 1, 0]
 
 
 def test_fine_classes_are_scored_as_their_wholes_so_that_ground_everywhere_cannot_win(discs, tmp_path):

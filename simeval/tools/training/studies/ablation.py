@@ -124,7 +124,8 @@ def _from_photographs(study: Study, photographs: Path) -> _Protocol:
         )
     seen = {"name": f"seen: {held_out.name}", **data}
     scenarios = [seen, *study.real_scenarios(OFFROAD), orchard_scenario(study.scenes)]
-    return _Protocol({"source": [data | {"split": _PHOTOGRAPHS_SPLIT}]}, escape(training.subject), scenarios)
+    recipe = load_recipe(RECIPE, {"source": [data | {"split": _PHOTOGRAPHS_SPLIT}]}, study.changes).recipe
+    return _Protocol({"source": list(recipe.source)}, escape(training.subject), scenarios)
 
 
 def _miou_table(mious: _MiouGrid) -> str:
