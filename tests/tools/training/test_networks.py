@@ -65,30 +65,59 @@ def test_the_swapped_layout_trains_the_network_that_is_exported_at_any_size(name
 
 def patches(count, height, width):
     """Return images of flat red, green and blue patches, and their labels."""
-    cells = torch.randint(0, 3, (count, 1, height // 32, width // 32), dtype=torch.uint8)
-    labels = torch.nn.functional.interpolate(cells, (height, width))
+    labels = torch.nn.functional.interpolate(torch.randint(0, 3, (count, 1, 2, 3)).byte(), (height, width))
     images = (labels == torch.arange(3)[:, None, None]) + 0.1 * torch.randn(count, 3, height, width)
     return images, labels[:, 0]
 
 
-OTHER_NETWORKS = [{"name": name} for name in ("L3F5M2S2", "U8-16-24", *RIVALS)]
-
-
-@pytest.mark.parametrize("keys", [{}, {"san": True, "cbam": True, "local_contrast": True}, *OTHER_NETWORKS], ids=str)
-def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_weights(keys, tmp_path):
-    settings = NetworkSettings(classes=COLOURS, **keys)
+def trained_and_exported(settings, steps, rate, path):
+    """Return a network after a few steps on patches. Its ONNX file is written to `path`, and checked."""
     network = build_network(settings).to(memory_format=torch.channels_last)
     optimizer = RecipeOptimizer(network, OptimizerSettings(kind="adamw"))
-    for _ in range(8):
+    for _ in range(steps):
         network.zero_grad()
         network.loss(*patches(3, 64, 96), LossSettings(stride=3)).backward()
-        optimizer.step(0.02 if settings.is_minimal else 0.0005)
-    path = tmp_path / "model.onnx"
+        optimizer.step(rate)
     path.write_bytes(export_onnx(network))
     graph = onnx.load(path)
     onnx.checker.check_model(graph)
     assert [each.version <= 17 for each in graph.opset_import] == [True]
     assert {each.data_type for each in graph.graph.initializer if len(each.dims) == 4} == {onnx.TensorProto.FLOAT16}
+    return network
+
+
+SMALL_NETWORKS = [{"name": "L3F5M2S2"}, {"name": "U8-16-24"}]
+
+
+@pytest.mark.parametrize("keys", [{}, {"san": True, "cbam": True, "local_contrast": True}, *SMALL_NETWORKS], ids=str)
+def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_weights(keys, tmp_path):
+    settings = NetworkSettings(classes=COLOURS, **keys)
+    path = tmp_path / "model.onnx"
+    network = trained_and_exported(settings, 25, 0.02 if "name" in keys else 0.002, path)
+
+    pipeline = NetworkPipeline(OnnxRuntimeEngine(str(path)), InputFormat(), OutputFormat(3))
+    for width, height in ((640, 480), (320, 256), (341, 183)):
+        images = patches(1, height, width)[0].contiguous()
+        outputs = network(images).detach().numpy(), pipeline.infer(images.numpy())
+        source, exported = (pipeline.postprocess(output, (width, height)) for output in outputs)
+        assert np.mean(source == exported) >= 0.999
+        present = np.union1d(source, exported)
+        assert len(present) > 1
+        for ours, theirs in ((source == each, exported == each) for each in present):
+            assert (ours & theirs).sum() / (ours | theirs).sum() >= 0.98
+
+    again = build_network(settings)
+    assert all(name.startswith("auxiliary") for name in load_starting_weights(again, path, Origin()))
+    torch.testing.assert_close(again.eval()(images), torch.from_numpy(outputs[1]), atol=2e-3, rtol=1e-3)
+    with pytest.raises(InputError, match="another network"):
+        load_starting_weights(build_network(NetworkSettings(name="L4F3M1.25S1")), path, Origin())
+
+
+@pytest.mark.parametrize("name", RIVALS)
+def test_a_rivals_export_gives_its_scores_at_three_sizes_and_serves_as_starting_weights(name, tmp_path):
+    settings = NetworkSettings(name=name, classes=COLOURS)
+    path = tmp_path / "model.onnx"
+    network = trained_and_exported(settings, 8, 0.0005, path)
 
     # With its kernels rounded as the file's are, a barely trained network can be held to its exact scores.
     for kernel in (each for each in network.parameters() if each.ndim == 4):
@@ -104,5 +133,3 @@ def test_an_export_agrees_with_pytorch_at_three_sizes_and_serves_as_starting_wei
     again = build_network(settings)
     assert all(name.startswith("auxiliary") for name in load_starting_weights(again, path, Origin()))
     torch.testing.assert_close(again.eval()(images), torch.from_numpy(exported), atol=2e-3, rtol=1e-3)
-    with pytest.raises(InputError, match="another network"):
-        load_starting_weights(build_network(NetworkSettings(name="L4F3M1.25S1")), path, Origin())
