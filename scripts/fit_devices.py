@@ -268,12 +268,12 @@ def matched_by_rank(groups: list[PaperGroup], costs: np.ndarray) -> list[FitSamp
 
 def paper_limits_ms(groups: list[PaperGroup], runtime: str, processing: Processing) -> list[tuple[float, float]]:
     """Return each network's least and greatest time that keep it in range, with or without the other stages."""
+    with TemporaryDirectory() as folder:
+        graph = Path(folder, "minimal.onnx")
+        onnx.save(onnx.parser.parse_model(MINIMAL_GRAPH), graph)
+        demands = [demand_of(Workload(graph, None, group.size), runtime) for group in groups]
     limits_ms = []
-    for group in groups:
-        with TemporaryDirectory() as folder:
-            graph = Path(folder, "minimal.onnx")
-            onnx.save(onnx.parser.parse_model(MINIMAL_GRAPH), graph)
-            demand = demand_of(Workload(graph, None, group.size), runtime)
+    for group, demand in zip(groups, demands, strict=True):
         other_stages_ms = sum(processing_ms(processing, demand).values())
         limits_ms += [(group.times_ms[0], group.times_ms[-1] - other_stages_ms) for _ in group.works]
     return limits_ms

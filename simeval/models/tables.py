@@ -7,6 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 from simeval.core.names import ClassName, ClassNames, as_list
 from simeval.core.settings import Settings
 
+# These are for RGB in 0..1.
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
 _MAX_UNIT_RANGE_VALUE = 2  # a larger mean or std must have been meant for pixels of 0..255
 
 

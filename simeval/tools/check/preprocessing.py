@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from simeval.models.card import ModelCard
-from simeval.models.tables import Input
+from simeval.models.tables import IMAGENET_MEAN, IMAGENET_STD, Input
 from simeval.runtimes.preprocess import InputFormat
 
 # The commonest comes first. Means and deviations start with red.
 _SCALINGS: dict[str, dict[str, Any]] = {
     "0..1": {"range": "0..1", "mean": (0.0,) * 3, "std": (1.0,) * 3},
     "0..255": {"range": "0..255", "mean": (0.0,) * 3, "std": (1.0,) * 3},
-    "ImageNet": {"range": "0..1", "mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)},
+    "ImageNet": {"range": "0..1", "mean": IMAGENET_MEAN, "std": IMAGENET_STD},
     "-1..1": {"range": "0..1", "mean": (0.5,) * 3, "std": (0.5,) * 3},
     "-2..2": {"range": "0..1", "mean": (0.5,) * 3, "std": (0.25,) * 3},  # as `simeval train` has it
     "0..255 minus ImageNet's mean": {"range": "0..255", "mean": (123.68, 116.779, 103.939), "std": (1.0,) * 3},

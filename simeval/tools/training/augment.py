@@ -1,5 +1,7 @@
 """This is the photometric augmentation of a crop. Each of its strengths and probabilities runs from 0 to 1."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -49,6 +51,11 @@ def augment(image: np.ndarray, settings: AugmentSettings, random: np.random.Gene
     if jpeg < settings.jpeg:
         image = _compress(image, random)
     return image
+
+
+def log_uniform(limits: Sequence[float], random: np.random.Generator) -> float:
+    """Return a number between the lower and the upper limit, whose logarithm is uniform."""
+    return float(np.exp(random.uniform(*np.log(limits))))
 
 
 def _equalise(image: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from simeval.core.geometry import Size
 from simeval.core.labels import BACKGROUND, VOID
 from simeval.core.seeding import random_stream
-from simeval.tools.training.augment import augment
+from simeval.tools.training.augment import augment, log_uniform
 from simeval.tools.training.clutter import add_clutter
 from simeval.tools.training.frame_cache import CachedFrame
 from simeval.tools.training.rare_classes import MAX_CROP_ATTEMPTS, MIN_CLASS_FRACTION, RareClassSampler
@@ -107,8 +107,7 @@ class Batches:
     ) -> np.ndarray:
         """Return a 2x3 map from the crop's pixels to the frame's. The crop holds `target` (x, y), if one is given."""
         settings = self._recipe.augment
-        log_min_zoom, log_max_zoom = np.log(sorted(settings.zoom))
-        zoom = np.exp(random.uniform(log_min_zoom, log_max_zoom))
+        zoom = log_uniform(sorted(settings.zoom), random)
         scale = zoom * np.divide(frame.source.size or frame.size, frame.size)  # along x and along y
         span = np.divide(size, scale)
         middle = np.subtract(frame.size, 1) / 2

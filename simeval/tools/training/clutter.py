@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from simeval.core.labels import VOID
+from simeval.tools.training.augment import log_uniform
 
 # Each pair is a range that is sampled uniformly, or for a size uniformly in its logarithm.
 _COUNT = (2, 12)
@@ -22,7 +23,7 @@ def add_clutter(image: np.ndarray, labels: np.ndarray, background_id: int, rando
         grey = random.uniform(*_GREYS[random.integers(len(_GREYS))])
         colour = np.clip(grey + random.normal(0, random.choice(_TINTS), 3), 0, 255).tolist()
         paint = (_polygon, _polygon, _stroke, _ellipse)[random.integers(4)]
-        paint(painted, centre, _log_uniform(_SIZE_PX, random), colour, random)
+        paint(painted, centre, log_uniform(_SIZE_PX, random), colour, random)
     is_object = (labels != background_id) & (labels != VOID)
     return cv2.copyTo(image, is_object.view(np.uint8), painted)
 
@@ -39,7 +40,7 @@ def _stroke(
     image: np.ndarray, centre: np.ndarray, size_px: float, colour: list[float], random: np.random.Generator
 ) -> None:
     points = centre + random.normal(0, 0.7 * size_px, (random.integers(2, 5), 2)).cumsum(0)
-    cv2.polylines(image, [points.astype(np.int32)], False, colour, int(_log_uniform(_STROKE_PX, random)), cv2.LINE_AA)
+    cv2.polylines(image, [points.astype(np.int32)], False, colour, int(log_uniform(_STROKE_PX, random)), cv2.LINE_AA)
 
 
 def _ellipse(
@@ -47,7 +48,3 @@ def _ellipse(
 ) -> None:
     axes = 2 * size_px, 2 * size_px * random.uniform(*_ELLIPSE_ASPECT)
     cv2.ellipse(image, (tuple(centre), axes, random.uniform(0, 180)), colour, cv2.FILLED, cv2.LINE_AA)
-
-
-def _log_uniform(limits: tuple[float, float], random: np.random.Generator) -> float:
-    return float(np.exp(random.uniform(*np.log(limits))))

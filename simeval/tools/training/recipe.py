@@ -80,7 +80,7 @@ class NetworkSettings(Settings):
         return self.name not in _OFFROAD_NETWORKS
 
     @property
-    def is_encoder_decoder(self) -> bool:
+    def is_from_robocup_paper(self) -> bool:
         """Say whether it is of the RoboCup paper's family, as L3F4M1.25S2 is."""
         return bool(_MINIMAL_NAME.fullmatch(self.name))
 
@@ -100,7 +100,7 @@ class NetworkSettings(Settings):
             "san": self.name == DDRNET,
             "cbam": self.name == DDRNET,
             "local_contrast": self.name == DDRNET,
-            "decoder_relu": self.is_encoder_decoder,
+            "decoder_relu": self.is_from_robocup_paper,
             "thresholds": self.is_minimal,
         }
         for key, is_supported in supported.items():
@@ -248,7 +248,7 @@ class Recipe(Settings):
             )
         if self.augment.resize and not self.network.input_size:
             raise ValueError("give network.input_size, which augment.resize brings images to")
-        if self.network.is_encoder_decoder and self.loss.stride % 2 == 0:
+        if self.network.is_from_robocup_paper and self.loss.stride % 2 == 0:
             raise ValueError("give an odd loss.stride: an even one would train only one phase of the last upsampling")
         return self
 

@@ -96,16 +96,9 @@ class DDRNet(TrainableNetwork):
 
     def features(self, images: Tensor) -> Features:
         """Run all of the network but its heads."""
-        san_outputs = []
-        trunk = [self.stem(self.contrast(images)).relu_()]
-        for index, stage in enumerate((self.stage1, self.stage2)):
-            output = stage(trunk[-1])
-            if self.norms:
-                san_outputs.append(self.norms[index](output))
-                trunk.append(san_outputs[-1].after.to(output.dtype))
-            else:
-                trunk.append(output.relu_())
-        _, stage1, stage2 = trunk
+        stem = self.stem(self.contrast(images)).relu_()
+        stage1, san1 = self._activated(self.stage1(stem), 0)
+        stage2, san2 = self._activated(self.stage2(stage1), 1)
 
         low3, high3 = _fuse(self.low3(stage2), self.high3(stage2), self.down3, self.up3)
         low4 = self.attention(self.low4(low3.relu_()))
@@ -113,7 +106,14 @@ class DDRNet(TrainableNetwork):
 
         context = self.pyramid(self.low5(low4.relu_()))
         head_input = self.high5(high4.relu_()) + resized_like(context, high4)
-        return Features(head_input, high3, [stage1, stage2, low3, low4], san_outputs)
+        return Features(head_input, high3, [stage1, stage2, low3, low4], [*san1, *san2])
+
+    def _activated(self, features: Tensor, stage: int) -> tuple[Tensor, list[SanOutput]]:
+        """Return a stage's features after its SAN, if it has one, and a ReLU; and that SAN's output."""
+        if not self.norms:
+            return features.relu_(), []
+        output = self.norms[stage](features)
+        return output.after.to(features.dtype), [output]
 
 
 def _fuse(low: Tensor, high: Tensor, down: nn.Module, up: nn.Module) -> tuple[Tensor, Tensor]:

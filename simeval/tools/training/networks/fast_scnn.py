@@ -19,7 +19,7 @@ class FastSCNN(HeadedNetwork):
     def __init__(self, class_count: int) -> None:
         super().__init__()
         self.downsample = nn.Sequential(conv_norm_relu(3, 32, 3, 2), _separable(32, 48, 2), _separable(48, 64, 2))
-        self.context = nn.Sequential(_group(64, 64, 2), _group(64, 96, 2), _group(96, 128, 1), PoolingPyramid(128))
+        self.context = nn.Sequential(_group(64, 64, 2), _group(64, 96, 2), _group(96, 128, 1), PSPModule(128))
         self.context_fusion = nn.Sequential(conv_norm_relu(128, 128, 3, groups=128), conv_norm(128, 128, 1))
         self.detail_fusion = conv_norm(64, 128, 1)
         self.head = nn.Sequential(_separable(128, 128), _separable(128, 128), Classifier(128, class_count))
@@ -57,7 +57,7 @@ class InvertedResidual(nn.Module):
         return output + features if self.keeps_shape else output
 
 
-class PoolingPyramid(nn.Module):
+class PSPModule(nn.Module):
     """This is PSPNet's pyramid pooling module.
 
     ONNX has no adaptive pooling for images of any size, so the bins are taken from a fixed grid.

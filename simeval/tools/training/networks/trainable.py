@@ -37,5 +37,5 @@ class TrainableNetwork(nn.Module, ABC):
 class Classifier(nn.Conv2d):
     """A classifier is a 1x1 convolution that gives a logit for each class."""
 
-    def __init__(self, channels: int, class_count: int, bias: bool = True) -> None:
-        super().__init__(channels, class_count, 1, bias=bias)
+    def __init__(self, channels: int, class_count: int) -> None:
+        super().__init__(channels, class_count, 1)
