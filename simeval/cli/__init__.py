@@ -15,6 +15,7 @@ from simeval.cli import (
     exporting,
     fitting,
     listing,
+    matching,
     rendering,
     searching,
     studies,
@@ -34,6 +35,7 @@ app.command()(checking.check)
 app.command()(checking.init)
 app.command()(timing.profile)
 app.command()(timing.refit)
+app.command()(matching.match)
 app.command()(rendering.render)
 app.command()(exporting.export)
 app.command()(fitting.fit)

@@ -104,6 +104,38 @@ def ranking(
     _finish(study, run_ranking(study, photographs))
 
 
+@app.command()
+def drops(
+    photographs: Annotated[Path, Argument(help="Labelled photographs to train on, taken in good conditions.")],
+    data: Annotated[Path, Option(metavar="DIR", help="Other photographs in those conditions, to measure drops from.")],
+    real: Annotated[
+        list[str] | None,
+        Option(metavar="DOMAIN=DIR", help="Photographs that were really taken in a domain. May be repeated."),
+    ] = None,
+    world: Annotated[
+        str | None, Option(metavar="NAME", help="A world, or its file.", show_default="trail, or pitch for a ball")
+    ] = None,
+    pool: Annotated[
+        Path | None, Option(metavar="DIR", help="Score the models of an earlier study's folder, and train none.")
+    ] = None,
+    out: StudyOut = None,
+    scenes: ScenesOption = 32,
+    steps: StepsOption = None,
+    assignments: RecipeAssignments = None,
+    workers: WorkerCount = None,
+    device: TorchDevice = "cpu",
+    replace: Replace = False,
+) -> None:
+    """Test whether models that trained on photographs lose as much in a world's domains as in real ones."""
+    from simeval.tools.training.studies.drops import run_drops
+
+    own_options = {"--real": real, "--world": [world], "--pool": [pool]}
+    study = _study(
+        "drops", out, [data], scenes, steps, assignments, workers, device, replace, own_options, str(photographs)
+    )
+    _finish(study, run_drops(study, photographs, real or (), world, pool))
+
+
 def _study(
     name: str,
     out: Path | None,

@@ -145,6 +145,12 @@ class ModelCard(Settings):
                     raise ValueError(f"[{table}] names {name!r}, which the model does not give; {suggest(name, known)}")
         return self
 
+    @property
+    def training_worlds(self) -> tuple[str, ...]:
+        """Return the worlds that its weights have learnt from."""
+        learnt = [source.world for source in self.trained_on or () if source.world and not source.thresholds_only]
+        return tuple(dict.fromkeys(learnt))
+
     def has_seen(self, subject: str, domain: str) -> bool | None:
         """Say whether it was trained on this data set, or on this world in this domain. None means unknown."""
         if self.trained_on is None:

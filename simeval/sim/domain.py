@@ -11,6 +11,7 @@ from pydantic import Field
 
 from simeval.core import catalog
 from simeval.core.ranges import check_ranges, sample_ranges
+from simeval.core.seeding import digest
 from simeval.core.settings import Settings, read_toml, validate
 from simeval.errors import Origin
 
@@ -42,6 +43,7 @@ class Conditions(Settings):
     snow_cover: float = Field(0, ge=0, le=1)
 
     exposure_ms: float | None = Field(None, gt=0, le=200)
+    shake_deg_s: float | None = Field(None, ge=0, le=1000)
     max_exposure_ms: float = Field(8, gt=0, le=200)
     max_gain_db: float = Field(36, ge=0, le=72)
     exposure_bias_ev: float = Field(0, ge=-8, le=8)
@@ -104,13 +106,19 @@ class Domain:
         """Return the conditions of one scene, with each range sampled."""
         return Conditions(**sample_ranges(self.numbers, seed, "appearance"))
 
+    @property
+    def definition(self) -> str:
+        """Return a hash of what it changes, whatever its name is."""
+        changes = {key: self.numbers[key] for key in sorted(self.changed)}
+        return digest(changes, self.settings, self.camera, self.renderer)
+
     def idle_numbers(self, indoor: bool) -> set[str]:
-        """Return the numbers that this domain changes, to no effect on such a world."""
+        """Return the numbers that have no effect on such a world, under this domain."""
         if not indoor:
-            return set(self.changed & _INDOORS_ONLY)
+            return _INDOORS_ONLY
         if self.numbers.get("window_transmittance"):
-            return set(self.changed & _OUTDOORS_ONLY)
-        return set(self.changed & (_OUTDOORS_ONLY | _DAYLIGHT))
+            return _OUTDOORS_ONLY
+        return _OUTDOORS_ONLY | _DAYLIGHT
 
 
 class _Entry(NamedTuple):
@@ -130,18 +138,27 @@ class _FlatTable:
     entries: dict[str, _Entry]
 
 
-def load_domains(entries: DomainSpec | Sequence[DomainSpec], origin: Origin) -> list[Domain]:
+def load_domains(
+    entries: DomainSpec | Sequence[DomainSpec],
+    origin: Origin,
+    site_conditions: Sequence[tuple[Mapping[str, Any], Origin]] = (),
+) -> list[Domain]:
     """Load domains, each from a preset's name, a file or a table.
 
-    A list in place of a number is a sweep, which gives a domain for each value.
+    A list in place of a number is a sweep, which gives a domain for each value. `site_conditions` are a world's
+    `[conditions]` tables, which change `clear`, and so lie under every domain.
     """
-    clear = {key: entry.value for key, entry in _flatten("clear", origin, ()).entries.items()}
+    site: dict[str, _Entry] = {}
+    for table, where in site_conditions:
+        check_ranges(Conditions, table, where)
+        site |= {key: _Entry(value, where.at(key)) for key, value in table.items()}
+    clear = {key: entry.value for key, entry in _flatten("clear", origin, (), site).entries.items()}
     domains: dict[str, Domain] = {}
     placed: list[tuple[Any, Origin]] = [(entries, origin.at("domain"))]
     if isinstance(entries, list | tuple):
         placed = [(entry, origin.at("domains", index)) for index, entry in enumerate(entries)]
     for entry, where in placed:
-        for domain in _sweep(_flatten(entry, where, ()), clear, where):
+        for domain in _sweep(_flatten(entry, where, (), site), clear, where):
             if domain.name in domains:
                 raise where.error(f"repeats the name {domain.name!r}; remove it, or give it a `name` of its own")
             domains[domain.name] = domain
@@ -152,7 +169,7 @@ def load_domains(entries: DomainSpec | Sequence[DomainSpec], origin: Origin) -> 
     return list(domains.values())
 
 
-def _flatten(entry: Any, origin: Origin, files: tuple[Path, ...]) -> _FlatTable:
+def _flatten(entry: Any, origin: Origin, files: tuple[Path, ...], site: dict[str, _Entry]) -> _FlatTable:
     """Read a domain and its bases. `files` holds those being read, to find a circle."""
     file_name = None
     if isinstance(entry, str | Path):
@@ -173,9 +190,8 @@ def _flatten(entry: Any, origin: Origin, files: tuple[Path, ...]) -> _FlatTable:
     if heading.renderer:
         own["renderer"] = _Entry(heading.renderer, origin.at("renderer"))
     if origin.file == catalog.built_in("domain")["clear"]:
-        base = _FlatTable("", (), {})
-    else:
-        base = _flatten(heading.base, origin.at("base"), files)
+        return _FlatTable("clear", (), own | site)
+    base = _flatten(heading.base, origin.at("base"), files, site)
     if name := heading.name or file_name:
         return _FlatTable(name, (), base.entries | own)
     spelt = tuple((key, each.value) for key, each in own.items() if not _is_sweep(key, each.value))

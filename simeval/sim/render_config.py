@@ -97,7 +97,8 @@ def plan_render_configs(
     classes = label_set.select(named).classes
     base_fingerprint = base.fingerprint()
     configs = []
-    for domain in load_domains(domains, origin):
+    _check_site_conditions(base, description.indoor, origin)
+    for domain in load_domains(domains, origin, base.conditions):
         own_world = base.changed(domain.settings, domain.origin.at("settings"))
         own_camera = load_camera([*cameras, (domain.camera, domain.origin.at("camera"))])
         own_renderer = domain.renderer or renderer
@@ -137,10 +138,18 @@ def _check_choice(value: str, choices: tuple[str, ...], origin: Origin) -> None:
         raise origin.error(f"is {value!r}; {suggest(str(value), choices)}")
 
 
+def _check_site_conditions(world: World, indoor: bool, origin: Origin) -> None:
+    """Refuse a world whose own `[conditions]` could have no effect on it."""
+    [clear] = load_domains("clear", origin, world.conditions)
+    for table, where in world.conditions:
+        if ignored := table.keys() & clear.idle_numbers(indoor):
+            raise where.at(min(ignored)).error(f"has no effect {'indoors' if indoor else 'outdoors'}; remove it")
+
+
 def _check_effect(domain: Domain, world: World, indoor: bool, camera: Camera, renderer: str) -> None:
     """Refuse a domain that would be scored under its name with some of its parameters ignored."""
     found = f"is {domain.name!r}"
-    if ignored := domain.idle_numbers(indoor):
+    if ignored := domain.changed & domain.idle_numbers(indoor):
         place = "indoors" if indoor else "outdoors"
         fix = "an indoor domain" if indoor else "an outdoor domain"
         raise domain.origin.error(f"{found}, whose {min(ignored)} has no effect on {world.name!r}, {place}; give {fix}")
@@ -152,10 +161,9 @@ def _check_effect(domain: Domain, world: World, indoor: bool, camera: Camera, re
         raise domain.origin.error(
             f"{found}, but PyBullet's camera has a global shutter; use the fast renderer for readout_ms"
         )
-    if renderer == "pybullet" and domain.changed:
-        raise domain.origin.error(
-            f"{found}, but PyBullet's camera cannot render {min(domain.changed)}; use the fast renderer"
-        )
+    changed = domain.changed.union(*(table for table, _ in world.conditions))
+    if renderer == "pybullet" and changed:
+        raise domain.origin.error(f"{found}, but PyBullet's camera cannot render {min(changed)}; use the fast renderer")
     if renderer == "pybullet" and not camera.lens.is_pinhole:
         raise domain.origin.error(
             f"{found}, but PyBullet's camera is a plain pinhole; use the fast renderer for this lens"

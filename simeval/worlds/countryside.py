@@ -1,7 +1,7 @@
 """What the outdoor worlds share: the land, its colours through the year, its grass, and the horizon."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,6 +53,10 @@ _HOLLOW_SIZES = {"pools": 1.0, "potholes": 0.35, "ruts": 1.6, "ditches": 2.0}
 _CHANNEL_DEPTH_PER_M = 5  # how steeply ruts and ditches fall, in deviations of the hollows' noise
 _DITCH_M = 0.35  # from the track's edge to a ditch's middle
 _MIN_CLUMP_ROOM_M = 0.08  # from the grass's edge
+_WARMEST = np.array([1.4, 1, 0.6])  # the RGB factors at a warmth of 1
+
+_Brightness = Annotated[float, Field(ge=0.2, le=3)]
+_Warmth = Annotated[float, Field(ge=-1, le=1)]
 
 
 class Outdoors(Settings):
@@ -67,6 +71,27 @@ class Outdoors(Settings):
     puddle_shape: Literal["pools", "potholes", "ruts", "ditches"] = "pools"
     muddiness: float = Field(0, ge=0, le=1)
     obstacles_per_100m: float = Field(12, ge=0, le=100)
+    soil_brightness: _Brightness = 1
+    soil_warmth: _Warmth = 0
+    grass_brightness: _Brightness = 1
+    grass_warmth: _Warmth = 0
+    leaf_brightness: _Brightness = 1
+    leaf_warmth: _Warmth = 0
+
+    @property
+    def soil_tint(self) -> Array:
+        """Return the RGB factors on the colour of bare ground."""
+        return self.soil_brightness * _WARMEST**self.soil_warmth
+
+    @property
+    def grass_tint(self) -> Array:
+        """Return the RGB factors on the season's colour of grass."""
+        return self.grass_brightness * _WARMEST**self.grass_warmth
+
+    @property
+    def leaf_tint(self) -> Array:
+        """Return the RGB factors on the season's colour of foliage."""
+        return self.leaf_brightness * _WARMEST**self.leaf_warmth
 
 
 _LEAVES = {
@@ -97,6 +122,7 @@ class Palette:
     streaked: bool  # whether bare ground has streaks along the track
     grain_m: float  # how often its texture repeats
     muddiness: float
+    leaf_tint: Array
 
     @classmethod
     def sample(cls, rng: Rng, settings: Outdoors) -> "Palette":
@@ -105,17 +131,18 @@ class Palette:
         green = np.array([0.09, 0.135, 0.055]) * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.07, 3))
         return cls(
             settings.season,
-            grass=green + dryness * (_STRAW - green),
-            soil=rng.choice(_SOILS) * rng.uniform(0.85, 1.15),
-            gravel=rng.choice(_GRAVELS) * rng.uniform(0.85, 1.15),
+            grass=(green + dryness * (_STRAW - green)) * settings.grass_tint,
+            soil=rng.choice(_SOILS) * rng.uniform(0.85, 1.15) * settings.soil_tint,
+            gravel=rng.choice(_GRAVELS) * rng.uniform(0.85, 1.15) * settings.soil_tint,
             streaked=rng.random() < 0.55,
             grain_m=rng.uniform(1.6, 3),
             muddiness=settings.muddiness,
+            leaf_tint=settings.leaf_tint,
         )
 
     def foliage(self, rng: Rng, form: str) -> Foliage:
         """Return the foliage that a form of tree has in this season, in a random shade."""
-        shift = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.05, 3))
+        shift = self.leaf_tint * np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.05, 3))
         turning = rng.random()
         first, second = np.multiply(_EVERGREENS.get(form, _LEAVES[self.season]), shift)
         if FORMS[form].evergreen or self.season == "summer":

@@ -31,13 +31,14 @@ class _WorldFile(Settings):
     generator: str | None = None
     depends_on: tuple[str, ...] | None = None
     settings: dict[str, Any] = Field({})
+    conditions: dict[str, Any] = Field({})
     camera: dict[str, Any] = Field({})
     mesh: tuple[MeshTable, ...] = Field((), max_length=100)
 
 
 @dataclass(frozen=True)
 class World:
-    """A world is a generator with settings, cameras and imported meshes. A seed picks one scene of it.
+    """A world is a generator with settings, cameras, conditions and imported meshes. A seed picks one scene of it.
 
     `generator` is a built-in's name, a function in a user's file, or a function. `given_at` says where the user gave
     each setting that does not come from a built-in preset.
@@ -49,6 +50,7 @@ class World:
     cameras: tuple[tuple[dict[str, Any], Origin], ...] = ()
     meshes: tuple[ImportedMesh, ...] = ()
     given_at: dict[str, Origin] = field(default_factory=dict)
+    conditions: tuple[tuple[dict[str, Any], Origin], ...] = ()
 
     def changed(self, settings: Mapping[str, Any], origin: Origin) -> "World":
         """Return this world with these settings checked and applied."""
@@ -157,7 +159,8 @@ def load_world(
         raise origin.at("depends_on").error("is for a generator in Python, and this file names none; remove it")
     meshes = tuple(check_mesh(mesh, origin.at("mesh", index)) for index, mesh in enumerate(world_file.mesh))
     cameras = (*base.cameras, (world_file.camera, origin.at("camera")))
-    base = replace(base, name=path.stem, cameras=cameras, meshes=base.meshes + meshes)
+    conditions = (*base.conditions, (world_file.conditions, origin.at("conditions")))
+    base = replace(base, name=path.stem, cameras=cameras, conditions=conditions, meshes=base.meshes + meshes)
     return base.changed(world_file.settings, origin.at("settings"))
 
 

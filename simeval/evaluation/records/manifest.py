@@ -16,13 +16,29 @@ from simeval.evaluation.records.record import Failure
 from simeval.sim.domain import SweepPoint
 
 
+class DropCheck(Stored):
+    """A check says how well a domain's drops in one `world` agreed with those on photographs, over some `models`.
+
+    `error` is the mean absolute difference between the two drops, and `bias` the mean of rendered minus real.
+    """
+
+    domain: str
+    world: str
+    indoor: bool
+    models: int
+    spearman: float | None
+    error: float
+    bias: float
+
+
 class ScenarioEntry(Stored):
     """This entry is a scenario as a run stores it. `about` says in words where its frames come from.
 
     `matchings` holds the class matching of each model that is scored on it. `lines` holds, for each of those models,
     the lines of TOML that would leave out the classes that it lacks. `groups` holds the number of each episode's scene
     or recording, and `sweeps` the swept values by domain. A data set has the paths of each episode's images in
-    `frame_names`, and the number of images that the scenario leaves out in `excluded`.
+    `frame_names`, and the number of images that the scenario leaves out in `excluded`. `checks` holds the check of each
+    domain whose drops have been compared with those on photographs.
     """
 
     name: str
@@ -40,6 +56,7 @@ class ScenarioEntry(Stored):
     frame_names: tuple[tuple[str, ...], ...] = ()
     excluded: int = 0
     frames: int = 0  # those that were planned, under each domain
+    checks: dict[str, DropCheck] = Field(default_factory=dict)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -60,6 +77,7 @@ class ModelEntry(Stored):
     """This entry is a model as a run stores it.
 
     `classes` names the indices of its masks. It is empty for a model that predicts the scenario's own classes.
+    `worlds` names those that it was trained in.
     """
 
     name: str
@@ -67,6 +85,7 @@ class ModelEntry(Stored):
     classes: tuple[str, ...]
     runtime: str
     fingerprint: str
+    worlds: tuple[str, ...] = ()
 
 
 class DeviceEntry(Stored):

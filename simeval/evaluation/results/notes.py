@@ -67,9 +67,16 @@ def _estimate_notes(results: Sequence[Result]) -> Iterator[Note]:
 
 
 def _training_data_notes(manifest: Manifest) -> Iterator[Note]:
-    """Yield a note for each model that is scored on a data set that it was trained on."""
+    """Yield a note for each model that is scored on its own training data, or in a world after training in one."""
     worlds = {scenario.name for scenario in manifest.scenarios if scenario.seeds}
+    trained_in = {model.name: ", ".join(model.worlds) for model in manifest.models if model.worlds}
     for cell in manifest.cells:
+        if cell.model in trained_in and cell.scenario in worlds:
+            sentence = (
+                f"{cell.model} trained on simeval's own frames ({trained_in[cell.model]}), which flatter it: "
+                "expect lower scores and other drops on photographs."
+            )
+            yield Note(cell.scenario, "scores", sentence)
         if cell.seen and cell.scenario not in worlds:
             yield Note(
                 cell.scenario, "scores", f"{cell.model} trained on this data set, so its scores here are too high."

@@ -46,7 +46,7 @@ def execute(suite: Suite, matrix: RunMatrix, folder: RunFolder, workers: Workers
 
     jobs = list(_unfinished(plan.jobs, folder, console))
     if any(job.renders for job in jobs):
-        _compile_renderer(workers, console)
+        compile_renderer(workers, console)
     if jobs:
         _compute_records(jobs, dispatcher, collector, console)
     failures = collector.failures(plan.manifest, matrix)
@@ -56,7 +56,7 @@ def execute(suite: Suite, matrix: RunMatrix, folder: RunFolder, workers: Workers
 def prepare_renderer(episodes: Iterable[Episode], workers: Workers, console: Console) -> None:
     """Have one worker compile the kernels, if any episode needs them, so that the others find them in the cache."""
     if any(episode.render_configs for episode in episodes):
-        _compile_renderer(workers, console)
+        compile_renderer(workers, console)
 
 
 class _Collector:
@@ -145,7 +145,8 @@ def _unfinished(jobs: Sequence[RecordJob], folder: RunFolder, console: Console) 
             yield job.only(job_keys)
 
 
-def _compile_renderer(workers: Workers, console: Console) -> None:
+def compile_renderer(workers: Workers, console: Console) -> None:
+    """Have one worker compile the kernels, unless the cache holds them."""
     if not compiled_mark().exists():
         with status(console, "Compiling the renderer, which can take half a minute, and is done only once"):
             workers.call(_warm_up)

@@ -191,6 +191,7 @@ def _model_entry(model: Model) -> ModelEntry:
         classes=model.card.mapped_classes,
         runtime=model.runtime,
         fingerprint=model.fingerprint,
+        worlds=model.card.training_worlds,
     )
 
 

@@ -9,6 +9,7 @@ from simeval.evaluation.metrics.matching import Matching
 from simeval.evaluation.metrics.metric import ScenarioKind
 from simeval.evaluation.metrics.rules import ScoringRules
 from simeval.evaluation.records.manifest import ScenarioEntry
+from simeval.evaluation.suites.drop_checks import drop_checks
 from simeval.evaluation.suites.source import Source
 from simeval.models.model import Model
 
@@ -107,6 +108,7 @@ class Scenario:
             seeds=tuple(self.source.seeds(seed)),
             sweeps={name: domain.sweep for name, domain in named_domains if domain.sweep},
             frames=self.source.frame_count,
+            checks=drop_checks(self.source.render_configs) if self.kind == "world" else {},
         )
 
     def _trained_on_name(self, index: int) -> str:

@@ -17,6 +17,7 @@ from simeval.sim.sensor.isp import IspSettings, meter, run_isp
 from simeval.sim.sensor.jpeg import through_jpeg
 from simeval.sim.sensor.motion import motion_blur
 from simeval.sim.sensor.precipitation import draw_precipitation
+from simeval.sim.sensor.shake import shake_px_s
 
 # The fraction of a full well that 1 cd/m2 fills in a second, at f/2 and ISO 100.
 _SENSITIVITY = 0.21
@@ -84,7 +85,8 @@ class Sensor:
             flicker(luminance, lamplight, time_s + self._row_times_s, exposure.time_s, conditions, self._seed)
             cells = meter(luminance)
         if exposure.time_s > _MIN_BLURRED_EXPOSURE_S:
-            luminance = motion_blur(luminance, flow() * np.float32(exposure.time_s))
+            shake = shake_px_s(self._lens, conditions, rng.spawn(1)[0])
+            luminance = motion_blur(luminance, (flow() + shake) * np.float32(exposure.time_s))
         draw_precipitation(luminance, depth_m, cells, self._lens, conditions, exposure.time_s, rng)
         self._glass.apply(luminance, cells)
         image = run_isp(luminance, _isp_settings(conditions, exposure, white, cells, noise_key), self._lens.size)

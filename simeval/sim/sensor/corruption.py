@@ -12,12 +12,14 @@ from simeval.sim.domain import Conditions, Domain
 from simeval.sim.lens import Lens
 from simeval.sim.sensor.glass import Glass
 from simeval.sim.sensor.jpeg import through_jpeg
+from simeval.sim.sensor.shake import shake_px_s
 
 CAMERA_PARAMETERS = (
     "defocus_deg",
     "lens_dirt",
     "lens_drops",
     "exposure_ms",
+    "shake_deg_s",
     "exposure_bias_ev",
     "white_balance_kelvin",
     "tint",
@@ -28,10 +30,8 @@ CAMERA_PARAMETERS = (
     "contrast",
     "jpeg_quality",
 )
-# A photograph does not say what camera took it, or how that moved, so these are assumed.
-_FOV_DEG = 70
-_TURN_DEG_S = 40
-_MAX_SHAKE_SLOPE = 0.4  # of the blur's path, from the horizontal
+# A photograph does not say what camera took it, so these are assumed.
+PHOTOGRAPH_FOV_DEG = 70
 _LIGHT_KELVIN = 5500
 _GAMMA = 2.2
 _CELL_PX = 8  # the side of a cell of the small copy that drops and dirt take their light from
@@ -47,6 +47,8 @@ def check_for_photographs(domain: Domain) -> None:
             f"is {domain.name!r}, whose {unsupported[0]} cannot be changed in a photograph; "
             f"give a domain that changes only {', '.join(CAMERA_PARAMETERS)}"
         )
+    if "shake_deg_s" in domain.changed and "exposure_ms" not in domain.changed:
+        raise domain.origin.error(f"is {domain.name!r}, whose shake_deg_s needs a shutter time; add exposure_ms")
 
 
 def corrupt(image: Array, domain: Domain, seed: int) -> Array:
@@ -59,7 +61,7 @@ def corrupt(image: Array, domain: Domain, seed: int) -> Array:
     conditions = Conditions(**domain.conditions(seed).model_dump(include=set(domain.changed)))
     if domain.changed - {"jpeg_quality"}:
         height, width = image.shape[:2]
-        lens = Lens.from_fov((width, height), _FOV_DEG)
+        lens = Lens.from_fov((width, height), PHOTOGRAPH_FOV_DEG)
         rng = random_stream(seed, "corruption")
         light = cv2.LUT(image, (np.arange(256, dtype=np.float32) / 255) ** _GAMMA)
         light = _shaken(light, lens, conditions, rng)
@@ -73,11 +75,11 @@ def corrupt(image: Array, domain: Domain, seed: int) -> Array:
 
 
 def _shaken(light: Array, lens: Lens, conditions: Conditions, rng: np.random.Generator) -> Array:
-    length_px = np.radians(_TURN_DEG_S) * (conditions.exposure_ms or 0) / 1000 * lens.focal_px[0]
-    reach = round(length_px / 2)
+    if not conditions.exposure_ms:
+        return light
+    reach, rise = map(round, (shake_px_s(lens, conditions, rng) * conditions.exposure_ms / 1000 / 2).tolist())
     if not reach:
         return light
-    rise = round(reach * rng.uniform(-_MAX_SHAKE_SLOPE, _MAX_SHAKE_SLOPE))
     side = 2 * reach + 1
     path = cv2.line(np.zeros((side, side), np.float32), (0, reach - rise), (2 * reach, reach + rise), (1,))
     return cv2.filter2D(light, -1, path / path.sum())

@@ -10,14 +10,12 @@ from rich.console import Console
 from torch import Tensor, nn
 from torch.nn import functional
 
-from simeval.errors import Origin
-from simeval.tools.training.job import Distillation, TrainingJob
+from simeval.tools.training.job import TrainingJob
 from simeval.tools.training.loop import optimise
 from simeval.tools.training.networks.ddrnet import DDRNet
 from simeval.tools.training.networks.resnet import ResNet18
 from simeval.tools.training.networks.trainable import TrainableNetwork
 from simeval.tools.training.recipe import LossSettings
-from simeval.tools.training.weights import read_weights
 
 _TEACHER_CHANNELS = (64, 128, 256, 512)
 _STUDENT_CHANNELS = (32, 64, 128, 256)
@@ -61,19 +59,6 @@ class Student(TrainableNetwork):
             pooled = functional.avg_pool2d(head_input, head_input.shape[2] // target.shape[2])
             errors.append(functional.mse_loss(project(pooled), target))
         return torch.stack(errors).mean()
-
-
-def load_teacher(distillation: Distillation) -> ResNet18:
-    """Return the teacher, and refuse a file that holds any other network."""
-    origin = Origin(key="distillation.teacher")
-    path = distillation.teacher.path
-    stored = read_weights(path, origin)
-    teacher = ResNet18()
-    shapes = {name: tensor.shape for name, tensor in teacher.state_dict(prefix="backbone.").items() if tensor.ndim}
-    if any(name not in stored or stored[name].shape != shape for name, shape in shapes.items()):
-        raise origin.error(f"leads to {path}, which is not a ResNet-18; give one with torchvision's layer names")
-    teacher.load_state_dict({name.removeprefix("backbone."): stored[name] for name in shapes})
-    return teacher.eval()
 
 
 def distil(job: TrainingJob, teacher: ResNet18, network: TrainableNetwork, console: Console) -> None:

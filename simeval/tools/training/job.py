@@ -15,7 +15,7 @@ from simeval.models.card import TrainedOn
 from simeval.tools.training.recipe import Recipe
 from simeval.tools.training.recipe_file import LoadedRecipe
 from simeval.tools.training.sources import SPLITS, TrainingSource, plan_sources
-from simeval.tools.training.start import StoredWeights, find_start, find_teacher
+from simeval.tools.training.start import StoredWeights, find_resnet, find_start
 
 _DISTILLATION_CODE = "simeval.tools.training.distillation"
 # A few frames stand in for all of ImageNet, so they are varied widely.
@@ -81,12 +81,17 @@ class TrainingJob:
         return notes
 
 
+def require_torch(work: str) -> None:
+    """Refuse a kind of work unless PyTorch and safetensors are installed."""
+    if not (find_spec("torch") and find_spec("safetensors")):
+        raise InputError(f"{work} needs PyTorch and safetensors; in simeval's checkout, run: pip install '.[torch]'")
+
+
 def plan_job(
     loaded: LoadedRecipe, device: str = "cpu", threads: int | None = None, allow_code: bool = False
 ) -> TrainingJob:
     """Check a recipe's sources and starting weights, and return its job. By default it has a thread for each core."""
-    if not (find_spec("torch") and find_spec("safetensors")):
-        raise InputError("training needs PyTorch and safetensors; in simeval's checkout, run: pip install '.[torch]'")
+    require_torch("training")
     if device not in ("cpu", "cuda"):
         raise Origin(key="--device").error(f"is {device!r}; give cpu or cuda")
     start = find_start(loaded.recipe.start, loaded.origins["start"]) if loaded.recipe.start else None
@@ -126,7 +131,7 @@ def _plan_distillation(loaded: LoadedRecipe, sources: list[TrainingSource], devi
     settings = loaded.recipe.distillation
     if not settings.steps:
         return None
-    teacher = find_teacher(settings.teacher, loaded.origins["distillation"].at("teacher"))
+    teacher = find_resnet(settings.teacher, loaded.origins["distillation"].at("teacher"))
     recipe = Recipe.model_validate(
         {"steps": settings.steps, "precision": loaded.recipe.precision, "source": loaded.recipe.source}
         | _DISTILLATION_RECIPE

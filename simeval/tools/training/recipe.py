@@ -138,6 +138,7 @@ class DataSourceSettings(Settings):
     format: str | None = None
     classes: str | None = None
     group: str | None = None
+    exclude: tuple[str, ...] = ()
     split: tuple[Annotated[float, Field(gt=0, le=1000)], Weight, Weight] = (6, 2, 2)
     weight: float = Field(default=1, gt=0, le=1000)
 

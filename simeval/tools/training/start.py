@@ -42,12 +42,12 @@ def find_start(given: str, origin: Origin) -> StoredWeights:
     return _described(path, model.card.trained_on)
 
 
-def find_teacher(given: str, origin: Origin) -> StoredWeights:
-    """Return the weights that `distillation.teacher` names: those in a file, or a model's from Hugging Face."""
+def find_resnet(given: str, origin: Origin) -> StoredWeights:
+    """Return the weights of a pretrained ResNet-18: those in a file, or a model's from Hugging Face."""
     if given.lower().endswith(_WEIGHTS_SUFFIXES):
         return StoredWeights(_existing_file(given, origin), None)
     if not find_spec("huggingface_hub"):
-        raise InputError("a teacher needs huggingface_hub; in simeval's checkout, run: pip install '.[torch]'")
+        raise InputError("a download needs huggingface_hub; in simeval's checkout, run: pip install '.[torch]'")
     from huggingface_hub import hf_hub_download
 
     try:

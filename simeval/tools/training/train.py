@@ -18,7 +18,7 @@ from simeval.evaluation.runner.workers import Workers
 from simeval.models.model import Model, load_model
 from simeval.tools.training.assessment import export_agreement, score_held_out, threshold_curves
 from simeval.tools.training.curve_plot import plot_curves
-from simeval.tools.training.distillation import distil, load_teacher
+from simeval.tools.training.distillation import distil
 from simeval.tools.training.export import export_onnx
 from simeval.tools.training.frame_cache import CachedFrame, cached_frames, fill_cache
 from simeval.tools.training.job import TrainingJob
@@ -29,7 +29,7 @@ from simeval.tools.training.sources import SPLITS
 from simeval.tools.training.start import SAFETENSORS_FILE
 from simeval.tools.training.summary import SUMMARY_FILE, TrainingSummary, require_writable, unlabelled_warning
 from simeval.tools.training.unlabelled import require_known_classes, shown_classes, unlabelled_classes
-from simeval.tools.training.weights import safetensors_bytes
+from simeval.tools.training.weights import load_resnet, safetensors_bytes
 
 _ONNX_FILE = "model.onnx"
 _CARD_FILE = "model.toml"
@@ -47,7 +47,9 @@ def train(
     for note in job.notes:
         console.print(note, soft_wrap=True)
     network = initial_network(job, console)
-    teacher = load_teacher(job.distillation) if job.distillation else None
+    teacher = None
+    if job.distillation:
+        teacher = load_resnet(job.distillation.teacher.path, Origin(key="distillation.teacher"))
     with Workers(job.threads) as workers:
         fill_cache(job.sources, job.cache, workers, console)
     unlabelled = unlabelled_classes(job)

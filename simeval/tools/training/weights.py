@@ -16,6 +16,7 @@ from simeval.core.label_set import lineage, meanings
 from simeval.core.spelling import respelled
 from simeval.errors import Origin
 from simeval.tools.training.export import HALF_SUFFIX
+from simeval.tools.training.networks.resnet import ResNet18
 from simeval.tools.training.networks.trainable import TrainableNetwork
 from simeval.tools.training.public_weights import with_own_names
 from simeval.tools.training.start import PICKLE_SUFFIXES
@@ -96,3 +97,14 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
         tensor.name.removesuffix(HALF_SUFFIX): torch.tensor(onnx.numpy_helper.to_array(tensor))
         for tensor in onnx.load(path, format="protobuf").graph.initializer
     }
+
+
+def load_resnet(path: Path, origin: Origin) -> ResNet18:
+    """Return a pretrained ResNet-18, and refuse a file that holds any other network."""
+    stored = read_weights(path, origin)
+    network = ResNet18()
+    shapes = {name: tensor.shape for name, tensor in network.state_dict(prefix="backbone.").items() if tensor.ndim}
+    if any(name not in stored or stored[name].shape != shape for name, shape in shapes.items()):
+        raise origin.error(f"leads to {path}, which is not a ResNet-18; give one with torchvision's layer names")
+    network.load_state_dict({name.removeprefix("backbone."): stored[name] for name in shapes})
+    return network.eval()

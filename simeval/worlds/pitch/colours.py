@@ -41,3 +41,9 @@ def sample_colour(rng: Rng, text: str, palette: Palette, spread: float) -> Array
         return rng.choice(palette[text]) * np.exp(rng.normal(0, spread) + rng.normal(0, spread / 3, 3))
     coded = np.array(list(bytes.fromhex(text[1:]))) / 255
     return np.where(coded < 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)
+
+
+def colour_code(linear: Array) -> str:
+    """Return the sRGB code that is nearest to a linear colour."""
+    coded = np.where(linear < 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return "#" + (255 * coded.clip(0, 1)).round().astype(np.uint8).tobytes().hex()

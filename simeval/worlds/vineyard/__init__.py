@@ -74,5 +74,5 @@ def _sample_palette(rng: Rng, settings: VineyardSettings) -> Palette:
     palette = Palette.sample(rng, settings)
     lushness = rng.uniform(-0.15, 1) * (1 - settings.dryness**2)
     grass = palette.grass * _LUSH**lushness
-    soil = rng.choice(_SOILS) if rng.random() < 0.5 else palette.soil
+    soil = rng.choice(_SOILS) * settings.soil_tint if rng.random() < 0.5 else palette.soil
     return replace(palette, grass=grass, soil=soil)

@@ -62,7 +62,7 @@ def sample_habit(rng: Rng, settings: VineyardSettings, rows: Rows) -> Habit:
 def _sample_dress(rng: Rng, settings: VineyardSettings) -> Dress:
     """Return how the vines look, `season_progress` of the way through their season."""
     progress = settings.season_progress
-    shade = np.exp(rng.normal(0, 0.17) + rng.normal(0, (0.11, 0.03, 0.22)))
+    shade = settings.leaf_tint * np.exp(rng.normal(0, 0.17) + rng.normal(0, (0.11, 0.03, 0.22)))
 
     def colours(start: ArrayLike, end: ArrayLike, fraction: float) -> tuple[Array, Array]:
         old, young = shade * (np.multiply(start, 1 - fraction) + np.multiply(end, fraction))

@@ -12,12 +12,11 @@ from torch.nn import functional  # noqa: E402
 from simeval.errors import InputError, Origin  # noqa: E402
 from simeval.tools.training import job as job_module  # noqa: E402
 from simeval.tools.training import loop  # noqa: E402
-from simeval.tools.training.distillation import load_teacher  # noqa: E402
 from simeval.tools.training.job import plan_job  # noqa: E402
 from simeval.tools.training.networks import MEAN, STD, build_network  # noqa: E402
 from simeval.tools.training.recipe import NetworkSettings  # noqa: E402
 from simeval.tools.training.recipe_file import load_recipe  # noqa: E402
-from simeval.tools.training.weights import load_starting_weights  # noqa: E402
+from simeval.tools.training.weights import load_resnet, load_starting_weights  # noqa: E402
 
 IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])[:, None, None]
 IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225])[:, None, None]
@@ -99,6 +98,10 @@ class Checkpoint:
         return x.relu()
 
 
+def load_teacher(job):
+    return load_resnet(job.distillation.teacher.path, Origin(key="distillation.teacher"))
+
+
 def resized(x, like):
     return functional.interpolate(x, like.shape[2:], mode="bilinear")
 
@@ -159,7 +162,7 @@ def test_a_checkpoint_that_holds_code_is_refused_without_running_it(tmp_path):
 def test_a_public_resnet_is_a_teacher_and_the_backbone_of_bisenet(teacher, discs):
     path, image, expected = teacher
     changes = {"distillation": {"teacher": str(path), "steps": 1}, "source": [{"data": str(discs)}]}
-    loaded = load_teacher(plan_job(load_recipe("ddrnet", changes)).distillation)
+    loaded = load_teacher(plan_job(load_recipe("ddrnet", changes)))
     bisenet = build_network(NetworkSettings(name="bisenet")).eval()
     assert not any(name.startswith("backbone") for name in load_starting_weights(bisenet, path, Origin()))
     for backbone in (loaded, bisenet.backbone):
@@ -171,7 +174,7 @@ def test_a_deeper_resnet_is_refused_and_not_cut_down_to_resnet_18(teacher, discs
     torch.save(torch.load(path) | {"layer4.2.conv1.weight": torch.zeros(512, 512, 3, 3)}, path)
     changes = {"distillation": {"teacher": str(path), "steps": 1}, "source": [{"data": str(discs)}]}
     with pytest.raises(InputError, match="is not a ResNet-18"):
-        load_teacher(plan_job(load_recipe("ddrnet", changes)).distillation)
+        load_teacher(plan_job(load_recipe("ddrnet", changes)))
     with pytest.raises(InputError, match="another network"):
         load_starting_weights(build_network(NetworkSettings(name="bisenet")), path, Origin())
 
@@ -218,4 +221,4 @@ def test_a_bad_distillation_is_refused(discs, tmp_path, monkeypatch, change, mes
     monkeypatch.chdir(tmp_path)
     torch.save({"weight": torch.zeros(3)}, "other.pth")
     with pytest.raises(InputError, match=message):
-        load_teacher(plan_job(load_recipe("ddrnet", change, {"source": [{"data": str(discs)}]})).distillation)
+        load_teacher(plan_job(load_recipe("ddrnet", change, {"source": [{"data": str(discs)}]})))

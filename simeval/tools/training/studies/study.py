@@ -71,31 +71,37 @@ class Study:
                 tables[scenario.name]["merge"] = merge
         return list(tables.values())
 
+    def claim_folder(self) -> None:
+        """Mark `out` as this study's, and refuse it if it holds other work."""
+        marker = self.out / f".{self.name}-study"
+        if not marker.exists():
+            require_empty(self.out)
+            write_atomically(marker, "")
+
     def train(self, recipe: str, variants: Mapping[str, TomlTable]) -> dict[str, TrainingSummary]:
         """Train each variant that is not yet finished, on one core each, and return the summaries of all.
 
-        A variant is a change to the recipe, and becomes the model `models/NAME`.
+        A variant is a change to the recipe, and becomes the model `models/NAME`. Where it and the user's changes both
+        give the steps or the optimiser, the user's hold.
         """
+        schedule = {key: self.changes[key] for key in ("steps", "optimiser") if key in self.changes}
         jobs = {
-            name: plan_job(load_recipe(recipe, self.changes, variant), self.device, threads=1)
+            name: plan_job(load_recipe(recipe, self.changes, variant, schedule), self.device, threads=1)
             for name, variant in variants.items()
         }
         for job in jobs.values():
             require_known_classes(job)
-        marker = self.out / f".{self.name}-study"
-        if not marker.exists():
-            require_empty(self.out)
+        self.claim_folder()
         summaries = self._finished(jobs)
         waiting = {name: job for name, job in jobs.items() if name not in summaries}
         if waiting:
-            write_atomically(marker, "")
             summaries |= self._train_in_parallel(waiting, len(jobs))
         return {name: summaries[name] for name in jobs}
 
-    def score(self, names: Sequence[str], scenarios: list[TomlTable], built_ins: Sequence[str] = ()) -> Run:
-        """Write a suite of these variants, built-in models and scenarios, and run it."""
+    def score(self, names: Sequence[str], scenarios: list[TomlTable], others: Sequence[str] = ()) -> Run:
+        """Write a suite of these variants, other models and scenarios, and run it."""
         suite = self.out / f"{self.name}.toml"
-        models = [*(f"models/{name}" for name in names), *built_ins]
+        models = [*(f"models/{name}" for name in names), *others]
         write_atomically(suite, tomlkit.dumps({"models": models, "scenario": scenarios}))
         return run(suite, workers=self.workers, out=self.out / "run")
 

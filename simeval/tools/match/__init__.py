@@ -1,0 +1,1 @@
+"""This package fits a world to the photographs of a site."""
