@@ -18,7 +18,7 @@ from simeval.core.progress import plain_console
 from simeval.errors import Origin
 from simeval.evaluation.runner.workers import Workers
 from simeval.tools.training.export import export_onnx
-from simeval.tools.training.frame_cache import fill_cache
+from simeval.tools.training.frame_cache import filled_cache
 from simeval.tools.training.job import plan_job
 from simeval.tools.training.loop import optimise
 from simeval.tools.training.networks import MEAN, STD
@@ -59,12 +59,12 @@ class Probe(HeadedNetwork):
 def main(photographs: str, out: Path, seed: int) -> None:
     job = plan_job(load_recipe("ball-study", CHANGES, {"seed": seed, "source": {"data": photographs}}), threads=1)
     console = plain_console(stderr=True)
-    with Workers(1) as workers:
-        fill_cache(job.sources, job.cache, workers, console)
     torch.manual_seed(seed)
-    trained = optimise(job, Probe().to(memory_format=torch.channels_last), console)
+    with Workers(1) as workers, filled_cache(job.sources, job.cache, workers, console):
+        trained = optimise(job, Probe().to(memory_format=torch.channels_last), console)
     write_atomically(out / "model.onnx", export_onnx(trained.network))
-    card = {"file": "model.onnx", "classes": ["background", "ball"], "input": {"mean": [MEAN] * 3, "std": [STD] * 3}}
+    input_table = {"size": [512, 384], "mean": [MEAN] * 3, "std": [STD] * 3}
+    card = {"file": "model.onnx", "classes": ["background", "ball"], "input": input_table}
     write_atomically(out / "model.toml", tomlkit.dumps(card))
 
 

@@ -33,6 +33,8 @@ settings.load_profile("quick")
 
 # Tests that have a cache of their own still share the compiled kernels.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(kernel_folder().parent))
+# A test that runs twice to compare must render twice. Those of the frame store give it a bound of their own.
+os.environ["SIMEVAL_FRAME_CACHE_GB"] = "0"
 
 SHARED = Path(os.environ.get("SIMEVAL_SHARED", Path(__file__).parents[2] / "shared"))
 

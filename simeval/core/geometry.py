@@ -13,6 +13,7 @@ Array = NDArray[Any]
 Size = tuple[int, int]  # an image's width and height in pixels
 
 _MIN_LENGTH = 1e-12  # keeps a zero vector from being divided by zero
+_NEXT_AXES, _PREVIOUS_AXES = np.array([1, 2, 0]), np.array([2, 0, 1])
 BODY_FROM_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
@@ -32,10 +33,10 @@ def pose(
         [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
         [-sp, cp * sr, cp * cr],
     ]
-    batch_shape = np.broadcast_shapes(position.shape[:-1], np.shape(yaw), np.shape(pitch), np.shape(roll))
-    matrix = np.zeros((*batch_shape, 4, 4))
-    for row, column in np.ndindex(3, 3):
-        matrix[..., row, column] = rotation[row][column]
+    matrix = np.zeros((*np.broadcast(position[..., 0], yaw, pitch, roll).shape, 4, 4))
+    for row, entries in enumerate(rotation):
+        for column, entry in enumerate(entries):
+            matrix[..., row, column] = entry
     matrix[..., :3, :3] *= np.atleast_1d(scale)[..., None, :]
     matrix[..., :3, 3] = position
     matrix[..., 3, 3] = 1
@@ -52,6 +53,14 @@ def unit(vectors: ArrayLike) -> Array:
     array = np.asarray(vectors)
     lengths = np.sqrt(np.einsum("...i,...i", array, array))
     return array / np.maximum(lengths[..., None], _MIN_LENGTH)
+
+
+def cross(first: ArrayLike, second: ArrayLike) -> Array:
+    """Return the cross products of vectors (..., 3). On small arrays NumPy's own takes several times as long."""
+    a, b = np.asarray(first), np.asarray(second)
+    products = a.take(_NEXT_AXES, -1) * b.take(_PREVIOUS_AXES, -1)
+    products -= a.take(_PREVIOUS_AXES, -1) * b.take(_NEXT_AXES, -1)
+    return products
 
 
 def direction(azimuth: ArrayLike, elevation: ArrayLike) -> Array:

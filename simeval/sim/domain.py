@@ -27,6 +27,7 @@ class Conditions(Settings):
     sun_elevation_deg: float = Field(45, ge=1, le=90)
     sun_azimuth_deg: float = Field(0, ge=-360, le=360)
     cloud_cover: float = Field(0, ge=0, le=1)
+    sky_brightness: float = Field(1, ge=0.1, le=100)
     headlamp_cd: float = Field(0, ge=0, le=200_000)
     lamp_lux: float = Field(0, ge=0, le=20_000)
     lamp_kelvin: float = Field(5000, ge=2000, le=12_000)
@@ -65,7 +66,7 @@ class Conditions(Settings):
 _LIST_KEYS = ("camera.size", "camera.distortion")  # whose single value is a list
 _OUTDOORS_ONLY = {"rain_mm_h", "snow_mm_h", "wetness", "snow_cover"}
 _INDOORS_ONLY = {"lamp_lux", "lamp_kelvin", "lamp_unevenness", "lamp_flicker", "flicker_hz", "window_transmittance"}
-_DAYLIGHT = {"sun_lux", "sky_lux", "sun_elevation_deg", "sun_azimuth_deg", "cloud_cover"}
+_DAYLIGHT = {"sun_lux", "sky_lux", "sun_elevation_deg", "sun_azimuth_deg", "cloud_cover", "sky_brightness"}
 
 
 class _Heading(Settings):

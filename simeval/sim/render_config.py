@@ -20,6 +20,7 @@ RENDERERS = ("fast", "pybullet")
 LABELS = ("filled", "exact")
 # The worlds are listed too: a generator is imported by its name, which following import statements would miss.
 _RENDERING_CODE = ("simeval.sim.simulation", "simeval.worlds")
+_DOMAINS_PER_PASS = 16  # each may hold shadow maps and a dirty lens in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ class RenderConfig:
             return self
         geometry_key = digest(self.geometry_key, classes)
         return replace(self, classes=classes, geometry_key=geometry_key, fingerprint=digest(self.fingerprint, classes))
+
+    @property
+    def geometry_fingerprint(self) -> str:
+        """Return a hash of all that its labels depend on."""
+        return digest(self.geometry_key, code_fingerprint(*_RENDERING_CODE))
 
     @property
     def setup(self) -> str:
@@ -122,6 +128,19 @@ def plan_render_configs(
             )
         )
     return [config.labelled(classes) for config in configs]
+
+
+def raster_passes(configs: Sequence[RenderConfig]) -> list[list[int]]:
+    """Return the indices of each group of configs that share a raster pass. Groups with the same scene are adjacent."""
+    by_scene: dict[str, dict[str, list[int]]] = {}
+    for index, config in enumerate(configs):
+        by_scene.setdefault(config.scene_key, {}).setdefault(config.geometry_key, []).append(index)
+    return [
+        indices[first : first + _DOMAINS_PER_PASS]
+        for by_geometry in by_scene.values()
+        for indices in by_geometry.values()
+        for first in range(0, len(indices), _DOMAINS_PER_PASS)
+    ]
 
 
 def suited_domains(world: str) -> list[str]:

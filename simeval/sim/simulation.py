@@ -17,16 +17,16 @@ from simeval.sim.domain import Conditions, DomainSpec
 from simeval.sim.kernels.cache import compiled_mark
 from simeval.sim.physics.chassis import Command, DrivenScene
 from simeval.sim.physics.world import Physics
+from simeval.sim.recent_scenes import scene_of
 from simeval.sim.render.alley import AlleyLabeller
 from simeval.sim.render.bullet import BulletRenderer
 from simeval.sim.render.crowns import fill_crowns
 from simeval.sim.render.fast import FastRenderer
 from simeval.sim.render.rolling_shutter import RollingShutterRenderer
-from simeval.sim.render_config import RenderConfig, plan_render_configs
+from simeval.sim.render_config import RenderConfig, plan_render_configs, raster_passes
 from simeval.worlds.scene import Scene, VisibleObject, WorldState
 
 MAX_EVERY_S = 600
-_DOMAINS_PER_PASS = 16  # each may hold shadow maps and a dirty lens in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Simulation:
         """Start at time zero. Pass `scene` if the seed's scene has been built already."""
         if driven:
             scene = driven.scene
-        self.scene = scene or render_config.world.build(seed)
+        self.scene = scene or scene_of(render_config, seed)
         self.time_s = 0.0
         self.physics = Physics(self.scene, render_config.camera, driven)
         self._config = render_config
@@ -177,23 +177,6 @@ def _class_ids(scene: Scene, render_config: RenderConfig, seed: int) -> Array:
     return scene.label_set.select(render_config.classes).table
 
 
-def passes(render_configs: Sequence[RenderConfig], seed: int) -> Iterator[tuple[list[int], Simulation]]:
-    """Yield the indices of each group of configs that share a raster pass, and a simulation for the group.
-
-    Each simulation is closed when the next is taken.
-    """
-    by_scene: dict[str, dict[str, list[int]]] = {}
-    for index, config in enumerate(render_configs):
-        by_scene.setdefault(config.scene_key, {}).setdefault(config.geometry_key, []).append(index)
-    for by_geometry in by_scene.values():
-        scene = None
-        for indices in by_geometry.values():
-            for first in range(0, len(indices), _DOMAINS_PER_PASS):
-                with closing(Simulation(render_configs[indices[0]], seed, scene=scene)) as simulation:
-                    scene = simulation.scene
-                    yield indices[first : first + _DOMAINS_PER_PASS], simulation
-
-
 def stream(
     render_configs: Sequence[RenderConfig], seed: int, count: int, every_s: float | None = None
 ) -> Iterator[tuple[int, Frame]]:
@@ -208,12 +191,14 @@ def stream_with_simulation(
     render_configs: Sequence[RenderConfig], seed: int, count: int, every_s: float | None
 ) -> Iterator[tuple[int, Frame, Simulation]]:
     """Yield what `stream` does, and the simulation, which stays at a frame's time until the next is taken."""
-    for indices, simulation in passes(render_configs, seed):
+    for indices in raster_passes(render_configs):
+        config = render_configs[indices[0]]
         domains = [render_configs[index].domain.conditions(seed) for index in indices]
-        for _ in range(count):
-            for index, frame in zip(indices, simulation.observe(domains), strict=True):
-                yield index, frame, simulation
-            simulation.step(every_s or 1 / render_configs[indices[0]].fps)
+        with closing(Simulation(config, seed)) as simulation:
+            for _ in range(count):
+                for index, frame in zip(indices, simulation.observe(domains), strict=True):
+                    yield index, frame, simulation
+                simulation.step(every_s or 1 / config.fps)
 
 
 def frames(

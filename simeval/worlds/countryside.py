@@ -106,9 +106,10 @@ _EVERGREENS = {
 }
 _SOILS = ((0.24, 0.19, 0.145), (0.27, 0.2, 0.165), (0.23, 0.215, 0.19), (0.3, 0.255, 0.19), (0.17, 0.135, 0.105))
 _GRAVELS = ((0.25, 0.24, 0.23), (0.3, 0.275, 0.24), (0.19, 0.19, 0.195), (0.28, 0.235, 0.21))
-_STRAW = np.array([0.24, 0.205, 0.11])
-_EXTRA_DRYNESS = {"blossom": -0.05, "summer": 0, "autumn": 0.2, "winter": 0.45}
-_FALLEN_LEAVES = {"blossom": 0, "summer": 0, "autumn": 700, "winter": 150}
+_STRAW = (0.24, 0.205, 0.11)
+_DRY_GRASS = {"blossom": _STRAW, "summer": _STRAW, "autumn": (0.2, 0.125, 0.085), "winter": (0.125, 0.095, 0.075)}
+_EXTRA_DRYNESS = {"blossom": -0.05, "summer": 0, "autumn": 0.5, "winter": 0.65}
+_FALLEN_LEAVES = {"blossom": 0, "summer": 0, "autumn": 1400, "winter": 500}
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ class Palette:
         green = np.array([0.09, 0.135, 0.055]) * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.07, 3))
         return cls(
             settings.season,
-            grass=(green + dryness * (_STRAW - green)) * settings.grass_tint,
+            grass=(green + dryness * (_DRY_GRASS[settings.season] - green)) * settings.grass_tint,
             soil=rng.choice(_SOILS) * rng.uniform(0.85, 1.15) * settings.soil_tint,
             gravel=rng.choice(_GRAVELS) * rng.uniform(0.85, 1.15) * settings.soil_tint,
             streaked=rng.random() < 0.55,

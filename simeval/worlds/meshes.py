@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simeval.core.geometry import Array, transform, unit
+from simeval.core.geometry import Array, cross, transform, unit
 from simeval.worlds.scene import Collider, Level, Material, Mesh, Shape
 
 _ARRAY_FIELDS = ("corners", "normals", "uv", "openness", "colours")
+_X_AXIS, _, _Z_AXIS = np.eye(3)
+_WINDINGS = np.array([[0, 1, 2], [2, 1, 0]])
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,9 @@ class Look:
 
 def _mesh(look: Look, corners: Array, normals: ArrayLike, uv: ArrayLike, openness: ArrayLike, cards: bool) -> Mesh:
     def per_face(values: ArrayLike, *shape: int) -> Array:
-        return np.broadcast_to(np.asarray(values, np.float32), (len(corners), *shape))
+        array = np.empty((len(corners), *shape), np.float32)
+        array[:] = values
+        return array
 
     return Mesh(
         corners=per_face(corners, 3, 3),
@@ -46,19 +51,27 @@ def sheet(look: Look, points: Array, normals: Array, uv: Array, openness: ArrayL
     values[..., 3:6] = normals
     values[..., 6:8] = uv
     values[..., 8] = openness
-    low, high = values[..., :-1, :-1, :], values[..., 1:, 1:, :]
-    across, up = values[..., :-1, 1:, :], values[..., 1:, :-1, :]
-    faces = np.stack([low, across, high, low, high, up], -2).reshape(-1, 3, 9)
+    rows, columns = points.shape[-3:-1]
+    faces = values.reshape(-1, rows * columns, 9).take(_grid_corners(rows, columns), 1).reshape(-1, 3, 9)
     edges = faces[:, 1:, :3] - faces[:, :1, :3]
-    facing = np.einsum("fi,fi->f", np.cross(edges[:, 0], edges[:, 1]), faces[:, 0, 3:6] + faces[:, 2, 3:6])
-    faces[facing < 0] = faces[facing < 0, ::-1]
-    faces = faces[np.abs(facing) > 1e-11]  # without those that have no area, as at a sphere's poles
+    facing = np.einsum("fi,fi->f", cross(edges[:, 0], edges[:, 1]), faces[:, 0, 3:6] + faces[:, 2, 3:6])
+    kept = np.flatnonzero(np.abs(facing) > 1e-11)  # without those that have no area, as at a sphere's poles
+    windings = _WINDINGS.take((facing[kept] < 0).view(np.uint8), 0)
+    faces = faces.reshape(-1, 9).take(3 * kept[:, None] + windings, 0)
     return _mesh(look, faces[..., :3], faces[..., 3:6], faces[..., 6:8], faces[..., 8], cards=False)
+
+
+@cache
+def _grid_corners(rows: int, columns: int) -> Array:
+    """Return the indices, in a flattened grid, of the corners of each cell's two triangles."""
+    index = np.arange(rows * columns).reshape(rows, columns)
+    low, across, high, up = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return np.stack([low, across, high, low, high, up], -1).ravel()
 
 
 def triangles(look: Look, corners: Array, normals: ArrayLike | None = None, uv: ArrayLike = 0.0) -> Mesh:
     """Return a mesh of faces (F, 3, 3) that are seen from both sides, and are flat unless `normals` are given."""
-    flat = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))[:, None]
+    flat = unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))[:, None]
     return replace(_mesh(look, corners, flat if normals is None else normals, uv, 1.0, cards=False), two_sided=True)
 
 
@@ -71,7 +84,7 @@ def cards(look: Look, feet: Array, across: Array, up: Array, normals: Array, ope
 def _unit_box() -> tuple[Array, Array, Array]:
     normals = np.concatenate([np.eye(3), -np.eye(3)])
     across = np.array([[0, 1, 0], [-1, 0, 0], [1, 0, 0], [0, -1, 0], [1, 0, 0], [1, 0, 0]])
-    axes = np.stack([across, np.cross(normals, across)], 1)
+    axes = np.stack([across, cross(normals, across)], 1)
     steps = np.stack(np.meshgrid([-1, 1], [-1, 1]), -1)
     return (normals[:, None, None] + np.einsum("rca,fax->frcx", steps, axes)) / 2, normals, axes
 
@@ -93,26 +106,52 @@ def tubes(look: Look, spines: ArrayLike, radii: ArrayLike, sides: int = 6, openn
     To close an end, repeat its point with a radius of 0.
     """
     spine = np.asarray(spines, float)
-    radius = np.broadcast_to(radii, spine.shape[:-1])
+    radius = np.empty((*spine.shape[:-1], 1))
+    radius[..., 0] = radii
     chord = unit(spine[..., -1:, :] - spine[..., :1, :])
-    tangent = unit(np.gradient(spine, axis=-2) + 1e-6 * chord)
-    first = unit(np.cross(tangent, np.where(np.abs(chord[..., 2:]) > 0.8, (1, 0, 0), (0, 0, 1))))
-    turn = np.linspace(0, 2 * np.pi, sides + 1)[:, None]
-    outward = first[..., None, :] * np.cos(turn) + np.cross(tangent, first)[..., None, :] * np.sin(turn)
-    steps = np.linalg.norm(np.diff(spine, axis=-2, prepend=spine[..., :1, :]), axis=-1).cumsum(-1)
-    flare = np.gradient(radius, axis=-1)[..., None, None] * tangent[..., None, :]
-    normals = unit(outward * (np.gradient(steps, axis=-1)[..., None, None] + 1e-6) - flare)
-    uv = np.stack(np.broadcast_arrays(turn[:, 0] * radius.max(-1)[..., None, None], steps[..., None]), -1) / look.tile_m
-    points = spine[..., None, :] + outward * radius[..., None, None]
-    return sheet(look, points, normals, uv, np.asarray(openness)[..., None])
+    tangent = unit(_along_spine(spine) + 1e-6 * chord)
+    first = unit(cross(tangent, np.where(np.abs(chord[..., 2:]) > 0.8, _X_AXIS, _Z_AXIS)))
+    turn, cosine, sine = _circle(sides)
+    outward = first[..., None, :] * cosine + cross(tangent, first)[..., None, :] * sine
+    steps = np.zeros_like(radius)
+    steps[..., 1:, :] = np.sqrt(np.square(spine[..., 1:, :] - spine[..., :-1, :]).sum(-1, keepdims=True)).cumsum(-2)
+    flare = _along_spine(radius) * tangent
+    normals = unit(outward * (_along_spine(steps)[..., None] + 1e-6) - flare[..., None, :])
+    uv = np.empty((*outward.shape[:-1], 2))
+    uv[..., 0] = turn * radius.max(-2, keepdims=True)
+    uv[..., 1] = steps
+    points = spine[..., None, :] + outward * radius[..., None]
+    return sheet(look, points, normals, uv / look.tile_m, np.asarray(openness)[..., None])
+
+
+def _along_spine(values: Array) -> Array:
+    """Return the change of values (..., K, n) for each joint, as `np.gradient` does in several times as long."""
+    before, after, spans = _neighbours(values.shape[-2])
+    return (values.take(after, -2) - values.take(before, -2)) / spans
+
+
+@cache
+def _neighbours(count: int) -> tuple[Array, Array, Array]:
+    before, after = np.maximum(np.arange(count) - 1, 0), np.minimum(np.arange(count) + 1, count - 1)
+    return before, after, (after - before)[:, None].astype(float)
+
+
+@cache
+def _circle(sides: int) -> tuple[Array, Array, Array]:
+    """Return the angles around a closed polygon, and their cosines and sines as columns."""
+    turn = np.linspace(0, 2 * np.pi, sides + 1)
+    return turn, np.cos(turn)[:, None], np.sin(turn)[:, None]
 
 
 def rod(look: Look, start: ArrayLike, end: ArrayLike, radius: float, sides: int = 8) -> Mesh:
     """Return closed cylinders between points (..., 3)."""
-    spine = np.stack(np.broadcast_arrays(start, start, start, end, end, end), -2)
+    spine = np.empty((*np.broadcast(start, end).shape[:-1], 6, 3))
+    spine[..., :3, :] = np.asarray(start)[..., None, :]
+    spine[..., 3:, :] = np.asarray(end)[..., None, :]
     return tubes(look, spine, np.array([0, 1, 1, 1, 1, 0]) * radius, sides)
 
 
+@cache
 def sphere_grid(sides: int) -> tuple[Array, Array]:
     """Return points (rows, columns, 3) of a unit sphere, and their longitude and latitude from 0 to 1."""
     u, v = np.meshgrid(np.linspace(0, 1, sides + 1), np.linspace(0, 1, max(sides // 2, 2) + 1))

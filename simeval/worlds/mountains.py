@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from simeval.core.geometry import Array, direction, smoothstep, unit
+from simeval.core.geometry import Array, cross, direction, smoothstep, unit
 from simeval.core.seeding import Rng
 from simeval.worlds.countryside import Palette
 from simeval.worlds.meshes import Look, level, sheet
@@ -31,7 +31,7 @@ def raise_mountains(site: Site, rng: Rng, palette: Palette, height_m: float) -> 
         return
     points = _ridges(rng, height_m)
     points[:, 0, 2] = site.terrain.heights.min() - site.terrain.heights.max()  # the foot is buried on every side
-    normals = unit(np.cross(np.gradient(points, axis=1), np.gradient(points, axis=0)))
+    normals = unit(cross(np.gradient(points, axis=1), np.gradient(points, axis=0)))
     woods = Look("tree", 0.55 * np.mean(palette.foliage(rng, "broadleaf").colours, 0), Material(mottled(0.3, (12, 12))))
     slopes = sheet(woods, points, normals, points[..., :2] / _TILE_M)
     is_bare = slopes.corners[..., 2].mean(1) > _TREE_LINE_M * rng.uniform(0.9, 1.1, len(slopes.corners))

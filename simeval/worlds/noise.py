@@ -34,4 +34,6 @@ def _enlarged(field: Array, shape: Array) -> Array:
     margin = np.round(2 * shape / field.shape).astype(int)
     top, left = margin
     size = tuple((shape + 2 * margin)[::-1].tolist())
-    return cv2.resize(np.pad(field, 2, "wrap"), size, interpolation=cv2.INTER_CUBIC)[top:-top, left:-left]
+    return cv2.resize(cv2.copyMakeBorder(field, 2, 2, 2, 2, cv2.BORDER_WRAP), size, interpolation=cv2.INTER_CUBIC)[
+        top:-top, left:-left
+    ]

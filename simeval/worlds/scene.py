@@ -260,6 +260,12 @@ class Scene:
         shapes = [placement.shape for placement in self.placements] + moving_shapes(self)
         return [mesh for shape in shapes for level in shape.levels for mesh in level.meshes]
 
+    @cached_property
+    def nbytes(self) -> int:
+        """Return about how much memory its own arrays take. Textures are shared between scenes, and do not count."""
+        parts = (self.ground, *self.ground.meshes, *self.placements, *set(self.meshes()))
+        return sum(value.nbytes for part in parts for value in vars(part).values() if isinstance(value, np.ndarray))
+
     @property
     def triangles(self) -> int:
         """Return the number of triangles at full detail."""

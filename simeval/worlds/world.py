@@ -52,6 +52,11 @@ class World:
     given_at: dict[str, Origin] = field(default_factory=dict)
     conditions: tuple[tuple[dict[str, Any], Origin], ...] = ()
 
+    @property
+    def is_built_in(self) -> bool:
+        """Return whether its generator is one of simeval's own, whose scenes depend on nothing but its fingerprint."""
+        return isinstance(self.generator, str)
+
     def changed(self, settings: Mapping[str, Any], origin: Origin) -> "World":
         """Return this world with these settings checked and applied."""
         if not settings:

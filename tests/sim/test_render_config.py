@@ -53,3 +53,26 @@ def test_the_fingerprint_follows_all_that_changes_frames_and_nothing_else():
 def test_what_could_not_be_rendered_as_named_is_refused(world, domain, options, message):
     with pytest.raises(InputError, match=message):
         plan_render_configs(world, domain, **options)
+
+
+def test_a_worlds_conditions_lie_under_every_domain(tmp_path):
+    site = tmp_path / "site.toml"
+    site.write_text('base = "trail"\n[conditions]\nsaturation = 0.5\nsun_lux = { min = 100, max = 200 }')
+    clear, fog = (each.domain.conditions(3) for each in plan_render_configs(site, ["clear", "fog"]))
+    assert (clear.saturation, fog.saturation, fog.sun_lux) == (0.5, 0.5, 0) and 100 <= clear.sun_lux <= 200
+    assert plan_render_configs(site, "clear")[0].fingerprint != plan_render_configs("trail", "clear")[0].fingerprint
+
+
+@pytest.mark.parametrize(
+    ("line", "options", "cause"),
+    [
+        ("lamp_lux = 5", {}, "conditions.lamp_lux has no effect outdoors"),
+        ("saturaton = 1", {}, "saturation"),
+        ("saturation = [1, 2]", {}, "conditions.saturation"),
+        ("saturation = 2", {"renderer": "pybullet"}, "cannot render saturation"),
+    ],
+)
+def test_a_worlds_conditions_are_never_ignored(tmp_path, line, options, cause):
+    (tmp_path / "site.toml").write_text(f'base = "trail"\n[conditions]\n{line}')
+    with pytest.raises(InputError, match=cause):
+        plan_render_configs(tmp_path / "site.toml", "clear", **options)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from simeval.core.user_code import take_undeclared_reads
+from simeval.evaluation.jobs.job import SharedFramesJob
 from simeval.evaluation.jobs.output import JobOutput
 from simeval.evaluation.jobs.timing import TimingJob
 from simeval.evaluation.records.record import Failure
@@ -27,6 +28,11 @@ class Attempt:
 
     job: Job
     needs_new_process: bool = False
+
+    @property
+    def kept_scene(self) -> str | None:
+        """Return a key of the scene that the job leaves in its worker's memory for later jobs, if it leaves one."""
+        return self.job.episode.kept_scene if isinstance(self.job, SharedFramesJob) else None
 
     def __call__(self) -> JobOutput:
         """Run the job, and note in each of its records the undeclared files that users' code read."""

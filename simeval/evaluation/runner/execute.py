@@ -5,6 +5,7 @@ from itertools import chain
 
 from rich.console import Console
 
+from simeval.core.frame_store import frame_store_bound
 from simeval.core.progress import progress_bar, status
 from simeval.datasets.faults import DataFault, summarise
 from simeval.devices.trace import Trace
@@ -28,6 +29,7 @@ def execute(suite: Suite, matrix: RunMatrix, folder: RunFolder, workers: Workers
 
     Records are written as each episode ends. In the end the manifest says why any are still missing.
     """
+    frame_store_bound()  # refuses a bad value before any worker meets it
     traces = matrix.known | _stored_traces(matrix, folder)
     plan = plan_run(suite, matrix, traces)
     folder.begin(plan.manifest)

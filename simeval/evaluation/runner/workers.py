@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -48,6 +48,7 @@ class Workers:
         self.count = count or max(1, min(loky.cpu_count(), _free_bytes() // _BYTES_PER_WORKER))
         self._idle: list[loky.ProcessPoolExecutor] = []
         self._busy: dict[Future[Any], tuple[loky.ProcessPoolExecutor, Any]] = {}
+        self._builders: dict[Hashable, loky.ProcessPoolExecutor] = {}  # by the `kept_scene` of their jobs
 
     def __enter__(self) -> Self:
         return self
@@ -91,12 +92,26 @@ class Workers:
         return future.result()
 
     def _submit_next(self, queue: deque[JobT]) -> None:
-        job = queue.popleft()
-        pool = self._idle.pop() if self._idle and not needs_new_process(job) else _start()
+        pool = self._idle.pop() if self._idle and not needs_new_process(queue[0]) else _start()
+        job = self._take_job_for(pool, queue)
         try:
             self._busy[pool.submit(job)] = (pool, job)
         except WorkerDied:  # it died while it was idle, through no fault of this job
             queue.appendleft(job)
+
+    def _take_job_for(self, pool: loky.ProcessPoolExecutor, queue: deque[JobT]) -> JobT:
+        """Take the first job whose scene no other worker keeps in memory, or else the first of all."""
+        position = 0
+        if pool in self._builders.values():  # never a new worker, which may have been started for the first job
+            position = next((index for index, job in enumerate(queue) if self._suits(pool, job)), 0)
+        job = queue[position]
+        del queue[position]
+        if scene := getattr(job, "kept_scene", None):
+            self._builders[scene] = pool
+        return job
+
+    def _suits(self, pool: loky.ProcessPoolExecutor, job: object) -> bool:
+        return not needs_new_process(job) and self._builders.get(getattr(job, "kept_scene", None), pool) is pool
 
 
 def needs_new_process(job: object) -> bool:

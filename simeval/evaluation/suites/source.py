@@ -79,6 +79,11 @@ class Episode(ABC):
                 yield event
 
     @property
+    def kept_scene(self) -> str | None:
+        """Return a key of its scene, if a worker keeps that in memory for later episodes."""
+        return None
+
+    @property
     def max_kept_frames(self) -> int:
         """Return how many of a model's worst frames are stored as pictures."""
         return MAX_KEPT_FRAMES

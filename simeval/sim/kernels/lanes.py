@@ -72,6 +72,25 @@ def call_llvm(builder: Any, name: str, result: ir.Type, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def _is_avx2(context: Any) -> bool:
+    """Return whether the code is for a CPU whose widest vectors are AVX2's, which has no registers for masks."""
+    _, _, features = context.codegen().magic_tuple()
+    return "+avx2" in features and "+avx512f" not in features
+
+
+def _as_whole_lanes(builder: Any, mask: Any) -> Any:
+    """Emit a mask as lanes of all ones or all zeros, which is how AVX2 compares and blends.
+
+    Each half goes through an empty piece of assembly. Otherwise LLVM would pack masks into bytes to combine them, and
+    unpack them again for each use.
+    """
+    whole = builder.sext(mask, INTS.vector)
+    halves = [shuffle(builder, whole, whole, list(range(start, start + LANES // 2))) for start in (0, LANES // 2)]
+    signature = ir.FunctionType(halves[0].type, [halves[0].type])
+    low, high = (builder.asm(signature, "", "=x,0", [half], side_effect=False) for half in halves)
+    return shuffle(builder, low, high, list(range(LANES)))
+
+
 def _define_operator(
     operation: Callable[..., Any], on_floats: str | None, on_ints: str | None, comparison: str | None = None
 ) -> None:
@@ -94,6 +113,9 @@ def _define_operator(
         left = widen(context, builder, values[0], signature.args[0], kind)
         right = widen(context, builder, values[1], signature.args[1], kind)
         instruction = getattr(builder, str(on_floats if kind == FLOATS else on_ints))
+        if kind == MASK and not comparison and _is_avx2(context):
+            combined = instruction(_as_whole_lanes(builder, left), _as_whole_lanes(builder, right))
+            return builder.icmp_signed("<", combined, INTS.vector(None))
         return instruction(comparison, left, right) if comparison else instruction(left, right)
 
     lower_builtin(operation, LaneType, LaneType)(emit)
@@ -169,6 +191,17 @@ def select(typing: Any, mask: types.Type, chosen: types.Type, other: types.Type)
 
 
 @intrinsic
+def multiply_add(typing: Any, first: types.Type, second: types.Type, addend: types.Type) -> Any:
+    """Return `first * second + addend`, rounded once. That takes one instruction, with the same bits on every CPU."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = [widen(context, builder, *pair, FLOATS) for pair in zip(values, signature.args, strict=True)]
+        return call_llvm(builder, "llvm.fma.v16f32", FLOATS.vector, *operands)
+
+    return FLOATS(first, second, addend), emit
+
+
+@intrinsic
 def lane(typing: Any, lanes: LaneType, index: types.Type) -> Any:
     """Return the scalar in one lane."""
     return lanes.scalar(lanes, index), lambda context, builder, _, values: builder.extract_element(*values)
@@ -178,6 +211,12 @@ def lane(typing: Any, lanes: LaneType, index: types.Type) -> Any:
 def lowest_bit(typing: Any, bits: types.Type) -> Any:
     """Return the index of the lowest set bit of an integer that is not zero."""
     return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def bit_count(typing: Any, bits: types.Type) -> Any:
+    """Return the number of set bits in an integer."""
+    return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
 
 
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:

@@ -3,7 +3,19 @@
 from typing import Any
 
 from simeval.sim.kernels.jit import inlined
-from simeval.sim.kernels.lanes import Floats, Ints, Mask, float_bits, floats, floor, from_float_bits, ints, select, sqrt
+from simeval.sim.kernels.lanes import (
+    Floats,
+    Ints,
+    Mask,
+    float_bits,
+    floats,
+    floor,
+    from_float_bits,
+    ints,
+    multiply_add,
+    select,
+    sqrt,
+)
 
 Triple = Any
 
@@ -35,7 +47,7 @@ def saturate(value: Floats) -> Floats:
 @inlined
 def mix(a: Any, b: Any, fraction: Any) -> Floats:
     """Interpolate linearly from `a` to `b`."""
-    return a + (b - a) * fraction
+    return multiply_add(b - a, fraction, a)
 
 
 @inlined
@@ -44,7 +56,8 @@ def exp2(power: Floats) -> Floats:
     power = clamp(power, -60.0, 60.0)
     whole = floor(power)
     part = power - whole
-    return from_float_bits((ints(whole) + 127) << 23) * (1.0 + part * (0.6954 + part * (0.2264 + part * 0.0782)))
+    of_part = multiply_add(part, multiply_add(part, multiply_add(part, 0.0782, 0.2264), 0.6954), 1.0)
+    return from_float_bits((ints(whole) + 127) << 23) * of_part
 
 
 @inlined
@@ -106,7 +119,7 @@ def choose(mask: Mask, a: Triple, b: Triple) -> Triple:
 @inlined
 def dot(a: Triple, b: Triple) -> Floats:
     """Return the dot product."""
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    return multiply_add(a[0], b[0], multiply_add(a[1], b[1], a[2] * b[2]))
 
 
 @inlined
@@ -154,4 +167,4 @@ def pack(first: Triple, last: Floats) -> Ints:
 
 @inlined
 def _to_byte(value: Floats) -> Ints:
-    return ints(saturate(value) * 255.0 + 0.5)
+    return ints(multiply_add(saturate(value), 255.0, 0.5))

@@ -13,14 +13,19 @@ from simeval.sim.kernels.lanes import FLOATS, I32, INTS, LANES, LaneType, call_l
 
 SIDE = 4  # a block of pixels is SIDE x SIDE, one to a lane
 _LINE_BYTES = 64
+_HUGE_PAGE_BYTES = 2 * 1024 * 1024
 _I64 = ir.IntType(64)
 
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Return zeros that start on a cache line. In one of NumPy's own arrays, each vector would straddle two."""
+    """Return zeros that start on a cache line. In one of NumPy's own arrays, each vector would straddle two.
+
+    A large array lies on whole huge pages, where the system has them, since kernels read it out of order.
+    """
     size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _LINE_BYTES, np.uint8)
-    start = -memory.ctypes.data % _LINE_BYTES
+    boundary = _HUGE_PAGE_BYTES if size >= _HUGE_PAGE_BYTES // 2 else _LINE_BYTES
+    memory = np.zeros(size + 2 * boundary, np.uint8)
+    start = -memory.ctypes.data % boundary
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
@@ -54,19 +59,6 @@ def store(typing: Any, array: types.Array, start: types.Type, lanes: LaneType) -
         builder.store(value, _address(context, builder, signature, values, value.type), align=4)
 
     return types.void(array, types.int64, lanes), emit
-
-
-@intrinsic
-def store_compressed(typing: Any, array: types.Array, start: types.Type, lanes: LaneType, mask: LaneType) -> Any:
-    """Store the lanes in `mask` side by side, and return their count. Up to a whole vector is overwritten."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = INTS.vector
-        packed = call_llvm(builder, "llvm.experimental.vector.compress.v16i32", kind, *values[2:], kind(ir.Undefined))
-        builder.store(packed, _address(context, builder, signature, values, kind), align=4)
-        return builder.zext(builder.ctpop(builder.bitcast(values[3], ir.IntType(LANES))), _I64)
-
-    return types.int64(array, types.int64, lanes, mask), emit
 
 
 @intrinsic
@@ -148,11 +140,14 @@ def gather_pair(typing: Any, array: types.Array, indices: LaneType) -> Any:
 
 @intrinsic
 def prefetch(typing: Any, array: types.Array, index: types.Type) -> Any:
-    """Ask for an item's cache line, without waiting for it. Any index is safe."""
+    """Ask for all the cache lines of an item, which may be a record, without waiting for them. Any index is safe."""
+    size = getattr(array.dtype, "size", 1)  # only a record has one; a number lies within one line
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values, ir.IntType(8))
+        first = _address(context, builder, signature, values, ir.IntType(8))
         for_reading, into_every_level, as_data = I32(0), I32(3), I32(1)
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, into_every_level, as_data)
+        for offset in sorted({*range(0, size, _LINE_BYTES), size - 1}):
+            address = builder.gep(first, [I32(offset)], source_etype=ir.IntType(8))
+            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, into_every_level, as_data)
 
     return types.void(array, types.int64), emit

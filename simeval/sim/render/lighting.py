@@ -145,13 +145,14 @@ def _sky(indoor: bool, conditions: Conditions, sun_colour: Array, overcast: floa
     transmittance = max(conditions.window_transmittance, _BLINDS_TRANSMITTANCE) if indoor else 1
     sun = conditions.sun_lux * sun_colour
     luminance = transmittance * conditions.sky_lux / np.pi
+    seen = luminance * conditions.sky_brightness
     horizon_colour = unit_luminance(np.array([0.86, 0.98, 1.16]) * sun_colour**0.35)
     haze_colour = unit_luminance(horizon_colour ** (1 - overcast) * np.array([1.3, 0.95, 0.55]) ** conditions.dust)
     return _Sky(
         sun=transmittance * sun,
-        zenith=1.1 * luminance * unit_luminance(np.array([0.42, 0.9, 1.75])),
-        horizon=2.3 * luminance * horizon_colour,
-        cloud=luminance * 1.15 * black_body(7200) + 0.17 * transmittance * sun,
+        zenith=1.1 * seen * unit_luminance(np.array([0.42, 0.9, 1.75])),
+        horizon=2.3 * seen * horizon_colour,
+        cloud=seen * 1.15 * black_body(7200) + 0.17 * transmittance * sun,
         haze=haze_colour * (1.25 * luminance + 0.012 * conditions.sun_lux),
     )
 

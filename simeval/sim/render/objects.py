@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from simeval.core.geometry import Array, unit
+from simeval.core.geometry import Array, cross, unit
 from simeval.core.labels import BACKGROUND
 from simeval.sim.lens import Lens
 from simeval.worlds.scene import Scene, Shape, VisibleObject, WorldState, moving_shapes
@@ -61,7 +61,7 @@ class ObjectFinder:
         assert shape and shape.kind
         row, column = divmod(int(pixels[len(pixels) // 2]), depth_m.shape[1])
         ray, across, down = self._lens.rays(np.array([[column, row], [column + 0.5, row], [column, row + 0.5]]))
-        pixel_sr = 4 * float(np.linalg.norm(np.cross(unit(across) - unit(ray), unit(down) - unit(ray))))
+        pixel_sr = 4 * float(np.linalg.norm(cross(unit(across) - unit(ray), unit(down) - unit(ray))))
         visible_sr = len(pixels) * pixel_sr
         is_ball = instance >= self._first_body and shape.colliders and shape.colliders[0].kind == "sphere"
         if is_ball:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simeval.core.geometry import Array
+from simeval.core.geometry import Array, cross
 from simeval.sim.kernels.lanes import LANES
 from simeval.sim.render.atlas import CUTOUT, PLAIN, fraying_noise, pack_textures
 from simeval.worlds.scene import Layer, Level, Material, Mesh, Scene, Shape, Texture, moving_shapes
@@ -204,7 +204,7 @@ def _pack_faces(meshes: list[Mesh]) -> tuple[Array, Array, dict[Mesh, int]]:
         rows["uv"] = mesh.uv.reshape(-1, 6)
         rows["openness"] = mesh.openness
         rows["colour"] = np.sqrt(mesh.colours)
-    across = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    across = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     u0, v0, u1, v1, u2, v2 = faces["uv"].T
     uv_area = np.abs((u1 - u0) * (v2 - v0) - (u2 - u0) * (v1 - v0))
     faces["uv_per_m"] = np.sqrt(uv_area / (np.linalg.norm(across, axis=1) + 1e-12))

@@ -17,14 +17,15 @@ from simeval.sim.kernels.lanes import (
     LANES,
     Floats,
     Mask,
+    bit_count,
+    bit_field,
     ints,
     lane_min,
-    lane_numbers,
     lowest_bit,
     select,
 )
 from simeval.sim.kernels.maths import Triple, clamp, dot, maximum, minimum
-from simeval.sim.kernels.memory import SIDE, aligned_zeros, gather, load, store, store_compressed
+from simeval.sim.kernels.memory import SIDE, aligned_zeros, gather, load, prefetch, store
 from simeval.sim.render.atlas import CUTOUT
 from simeval.sim.render.faces import (
     DEPTH_MARGIN,
@@ -44,6 +45,9 @@ from simeval.sim.render.view import NEAR_M, View, block_rays, window_cones
 
 WEIGHT_STEPS = 65535
 _BLOCK_BITS = 12  # of a block's column or row
+_DRAWS_AHEAD = 4  # an instance is prefetched this many draw calls before it is needed
+_UNTOUCHED = -1e-30  # in place of the smallest inverse depth of a block that no face has been drawn into
+_HALF = LANES // 2
 
 
 class RasterTarget(NamedTuple):
@@ -73,9 +77,9 @@ class _Scratch(NamedTuple):
     blocks: Array
 
 
-def rasterise(packed: PackedScene, view: View, camera_from_world: Array, draws: Array, target: RasterTarget) -> None:
-    """Rasterise the draw calls over what `target` holds."""
-    farthest = np.zeros((view.rows + SIDE, view.columns + SIDE), np.float32)
+def rasterise(packed: PackedScene, view: View, camera_from_world: Array, draws: Array, target: RasterTarget) -> Array:
+    """Rasterise the draw calls over what `target` holds, and return which blocks (rows, columns) may have changed."""
+    farthest = np.full((view.rows + SIDE, view.columns + SIDE), _UNTOUCHED, np.float32)
     scratch = _Scratch(
         farthest,
         camera_from_shape=np.empty(12, np.float32),
@@ -85,6 +89,7 @@ def rasterise(packed: PackedScene, view: View, camera_from_world: Array, draws: 
         blocks=np.empty(LANES * farthest.size, np.int32),
     )
     _draw_all(packed, view, camera_from_world[:3].ravel(), draws, target, scratch)
+    return farthest[: view.rows, : view.columns] >= 0
 
 
 @inlined
@@ -134,6 +139,15 @@ def _draw_block(packed: PackedScene, view: View, target: RasterTarget, face: Any
 
 
 @inlined
+def _prefetch_block(view: View, target: RasterTarget, column: int, row: int) -> None:
+    start = (row * view.columns + column) * LANES
+    prefetch(target.inverse_depth, start)
+    if target.owner.size:
+        prefetch(target.owner, start)
+        prefetch(target.weights, start)
+
+
+@inlined
 def _pack_entry(face: Any, column: Any, row: Any) -> Any:
     """Pack one of 16 faces, and a block or the window that starts there, into a word."""
     return (row << _BLOCK_BITS | column) << 4 | face
@@ -144,6 +158,21 @@ def _unpack_entry(entry: int) -> tuple[Any, Any, Any]:
     """Return the face, column and row that `_pack_entry` packed."""
     word = uint32(entry)
     return word & 15, (word >> 4) & (2**_BLOCK_BITS - 1), word >> (4 + _BLOCK_BITS)
+
+
+def _listed_blocks() -> Array:
+    """Return, for each set of blocks in the upper half of a window, their entries side by side in `_HALF` words.
+
+    Looking them up is quick on any CPU, whereas only AVX-512 has an instruction that gathers lanes side by side.
+    """
+    table = np.zeros((2**_HALF + 1, _HALF), np.int32)  # a whole vector is read, so a spare row follows
+    for bits in range(2**_HALF):
+        blocks = [divmod(block, SIDE) for block in range(_HALF) if bits >> block & 1]
+        table[bits, : len(blocks)] = [_pack_entry.py_func(0, column, row) for row, column in blocks]
+    return table.ravel()
+
+
+_LISTED_BLOCKS = _listed_blocks()
 
 
 @inlined
@@ -169,13 +198,16 @@ def _list_windows(showing: int, boxes: Array, windows: Array) -> int:
 def _list_blocks(view: View, scratch: _Scratch, window_count: int) -> int:
     """List those blocks of the listed windows that their face may show in, and return their count."""
     count = 0
-    number = lane_numbers()
     boxes = scratch.boxes
     for window in scratch.windows[:window_count]:
         face, column, row = _unpack_entry(window)
         box = 0, boxes[LANES + face], 0, boxes[3 * LANES + face]  # only its right and bottom can cut a window
         wanted = _blocks_to_draw(view, scratch.farthest, scratch.planes, face, box, column, row)
-        count += store_compressed(scratch.blocks, count, _pack_entry(0, number & 3, number >> 2) + window, wanted)
+        for half in range(2):
+            bits = (bit_field(wanted) >> _HALF * half) & (2**_HALF - 1)
+            first = window + _pack_entry(0, 0, half * SIDE // 2)
+            store(scratch.blocks, count, load(_LISTED_BLOCKS, bits * _HALF) + first)
+            count += bit_count(bits)
     return count
 
 
@@ -185,16 +217,23 @@ def _draw_all(
 ) -> None:
     farthest, matrix, planes, boxes, windows, blocks = scratch
     for number in range(len(draws)):
+        coming = draws[min(number + _DRAWS_AHEAD, len(draws) - 1)]
+        prefetch(packed.instances, coming.instance)
         batch = packed.batches[draws[number].batch]
         compose(camera_from_world, packed.instances[draws[number].instance].pose, matrix)
         if is_hidden(view, matrix, batch, farthest):
             continue
         for offset in range(0, batch.count, LANES):
             showing, bounds = set_up(packed, view, matrix, batch, batch.first + offset, planes)
+            for line in range(9):  # the corners of the next 16 faces
+                prefetch(packed.corners, (batch.first + offset + LANES) * 9 + line * LANES)
             for side in range(4):
                 store(boxes, side * LANES, bounds[side])
             window_count = _list_windows(showing, boxes, windows)
             block_count = _list_blocks(view, scratch, window_count)
+            for block in blocks[:block_count]:
+                _, column, row = _unpack_entry(block)
+                _prefetch_block(view, target, column, row)
             for block in blocks[:block_count]:
                 index, column, row = _unpack_entry(block)
                 face = planes, index, batch.cutout, (number << FACE_BITS) | (offset + index)

@@ -42,13 +42,14 @@ from simeval.sim.kernels.maths import (
     triple,
     unpack,
 )
-from simeval.sim.kernels.memory import SIDE, gather, load, load_block, store_block
+from simeval.sim.kernels.memory import SIDE, gather, load, load_block, prefetch, store_block
 from simeval.sim.render.lighting import Lighting
 from simeval.sim.render.shadows import Shadows, lit_fraction
 from simeval.sim.render.sky import haze_light, sky_light
 from simeval.sim.render.surface import Surfaces
 from simeval.sim.render.view import View, block_pixels, block_rays, project
 
+_PIXELS_AHEAD = 4 * LANES  # how far ahead the G-buffer is prefetched
 _MIRROR_GLOSS = 0.99  # anything glossier is water
 _RIPPLE_SLOPE = 0.05  # how far the strongest relief tips a ray that water reflects
 _WET_DARKENING = 0.45  # the fraction of its colour that a soaked surface loses
@@ -200,6 +201,9 @@ def _shade(
     for row in range(view.rows):
         for column in range(view.columns):
             start = (row * view.columns + column) * LANES
+            for buffer in (surfaces.paint, surfaces.facing, surfaces.finish):
+                prefetch(buffer, start + _PIXELS_AHEAD)
+            prefetch(inverse_depth, start + _PIXELS_AHEAD)
             ray = block_rays(view, column, row)
             near = load(inverse_depth, start)
             length = sqrt(dot(ray, ray))

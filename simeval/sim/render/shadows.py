@@ -54,6 +54,7 @@ class ShadowMaps:
         self._widths_m = _INDOOR_WIDTHS_M if indoor else _OUTDOOR_WIDTHS_M
         self._centres: list[tuple[float, ...]] = [(), ()]
         self._light_from_world = [np.eye(4), np.eye(4)]
+        self._movers_blocks = [np.empty(0, int)] * 2  # those of each map that moving bodies were last drawn into
         self._fixed = aligned_zeros((2, SIZE * SIZE), np.float32)
         self._with_movers = (
             self._fixed if packed.fixed == len(packed.instances) else aligned_zeros((2, SIZE * SIZE), np.float32)
@@ -65,14 +66,17 @@ class ShadowMaps:
             ahead = transform(world_from_camera, np.array([0, 0, _LEAD * width_m]))
             ahead[2] = world_from_camera[2, 3]
             centre = tuple(np.round(ahead * (_GRID_STEPS / width_m)) * (width_m / _GRID_STEPS))
-            if centre != self._centres[index]:
+            has_moved = centre != self._centres[index]
+            if has_moved:
                 self._centres[index] = centre
                 self._light_from_world[index] = self._snapped(centre, width_m / SIZE)
                 self._fixed[index] = 0
                 self._render(index, range(self._packed.fixed), self._fixed)
             if self._with_movers is not self._fixed:
-                self._with_movers[index] = self._fixed[index]
-                self._render(index, range(self._packed.fixed, len(self._packed.instances)), self._with_movers)
+                stale = slice(None) if has_moved else self._movers_blocks[index]
+                self._with_movers[index].reshape(-1, LANES)[stale] = self._fixed[index].reshape(-1, LANES)[stale]
+                movers = range(self._packed.fixed, len(self._packed.instances))
+                self._movers_blocks[index] = np.flatnonzero(self._render(index, movers, self._with_movers))
         fine, coarse = (matrix[:3].astype(np.float32).ravel() for matrix in self._light_from_world)
         return Shadows(self._with_movers, fine, coarse, self._widths_m[0] / SIZE, self._widths_m[1] / SIZE)
 
@@ -82,12 +86,14 @@ class ShadowMaps:
         light_from_world[:2, 3] = np.round(light_from_world[:2, 3] / texel_m) * texel_m
         return light_from_world
 
-    def _render(self, index: int, instances: range, maps: Array) -> None:
+    def _render(self, index: int, instances: range, maps: Array) -> Array:
+        """Render instances into one of the maps, and return which of its blocks may have changed."""
         focal = _DISTANCE_M * SIZE / self._widths_m[index]
         view = view_of(Lens((SIZE, SIZE), (focal, focal), (SIZE / 2, SIZE / 2)))
         draws = list_draws(self._packed, view, self._light_from_world[index], instances, self._kinds)
         nothing = np.empty(0, np.int32)
-        rasterise(self._packed, view, self._light_from_world[index], draws, RasterTarget(maps[index], nothing, nothing))
+        target = RasterTarget(maps[index], nothing, nothing)
+        return rasterise(self._packed, view, self._light_from_world[index], draws, target)
 
 
 NO_SHADOWS = Shadows(np.zeros((2, 0), np.float32), np.zeros(12, np.float32), np.zeros(12, np.float32), 1.0, 1.0)

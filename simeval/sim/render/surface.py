@@ -29,7 +29,7 @@ from simeval.sim.kernels.maths import (
     scale,
     triple,
 )
-from simeval.sim.kernels.memory import aligned_zeros, load, store
+from simeval.sim.kernels.memory import aligned_zeros, load, prefetch, store
 from simeval.sim.render.atlas import prefetch_texture, sample_texture
 from simeval.sim.render.ground import ground_look
 from simeval.sim.render.look import LOOK_SIZE, BlockLook, load_look, store_look
@@ -108,6 +108,15 @@ def _faces_of_block(
 
 
 @inlined
+def _prefetch_faces(packed: PackedScene, draws: Array, target: RasterTarget, start: int) -> None:
+    """Prefetch the faces at a block's corners. A pixel of the sky has an owner from an earlier frame."""
+    for corner in (0, 3, 12, 15):
+        owner = target.owner[start + corner]
+        draw = draws[uint32(min(owner >> FACE_BITS, len(draws) - 1))]
+        prefetch(packed.faces, packed.batches[uint32(draw.batch)].first + (owner & (2**FACE_BITS - 1)))
+
+
+@inlined
 def _find_faces(
     packed: PackedScene, draws: Array, target: RasterTarget, start: int, facing: Array, look: Array
 ) -> None:
@@ -146,6 +155,9 @@ def _resolve(
         for first in range(0, view.columns, _STRIP):
             strip = range(first, min(first + _STRIP, view.columns))
             row_start = row * view.columns * LANES
+            if len(draws):
+                for column in strip:
+                    _prefetch_faces(packed, draws, target, row_start + column * LANES)
             for column in strip:
                 _find_faces(packed, draws, target, row_start + column * LANES, surfaces.facing, looks[column - first])
             for column in strip:

@@ -37,15 +37,13 @@ class SceneTrial:
     def __call__(self) -> list[TrialFrame]:
         """Return the frame of each view, each from another place along the route."""
         times_s = random_stream(self.seed, "match", "times").uniform(0, _MAX_TIME_S, len(self.views))
-        scene = None
         frames = []
         for number, (tables, time_s) in enumerate(zip(self.views, times_s.tolist(), strict=True)):
             camera = tables["camera"] | {"size": self.size}
             [config] = plan_render_configs(
                 self.world, tables["conditions"], settings=tables["settings"], camera=camera, allow_code=self.allow_code
             )
-            with closing(Simulation(config, self.seed, scene=scene)) as simulation:
-                scene = simulation.scene
+            with closing(Simulation(config, self.seed)) as simulation:
                 simulation.step(time_s)
                 # Each view has a sun of its own, since scenes cost more than views do.
                 [frame] = simulation.observe([config.domain.conditions(self.seed * len(self.views) + number)])

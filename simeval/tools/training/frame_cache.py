@@ -1,12 +1,12 @@
-"""The frame cache keeps raw frames on disk, so that trainings share them and render nothing twice.
+"""This module keeps a training's frames in the frame store, so that trainings share them and render nothing twice.
 
-Each view, which is one episode under one domain, has a folder that is keyed by all that affects its frames.
+Each view, which is one episode under one domain, is a group in the store, keyed by all that affects its frames.
 """
 
-import io
 import shutil
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 from rich.console import Console
 
 from simeval.core.fingerprint import code_fingerprint
-from simeval.core.folders import write_atomically
+from simeval.core.frame_store import CHECKSUM_BYTES, FrameStore
 from simeval.core.labels import VOID
 from simeval.core.progress import progress_bar
 from simeval.core.seeding import digest
@@ -26,7 +26,7 @@ from simeval.evaluation.runner.workers import Workers
 from simeval.evaluation.suites.source import Episode
 from simeval.tools.training.sources import TrainingSource
 
-_INDEX_FILE = "index.npy"
+_INDEX = "index"
 _BYTES_PER_PIXEL = 4  # a label, and three channels
 
 
@@ -48,7 +48,7 @@ class CachedFrame:
         width, height = self.size
         content = np.asarray(np.memmap(self.path, np.uint8, "r"))
         labels = content[: width * height].reshape(height, width)
-        image = content[width * height :].reshape(height, width, 3)
+        image = content[width * height : -CHECKSUM_BYTES].reshape(height, width, 3)
         return image, labels
 
     def read_for_network(self) -> tuple[np.ndarray, np.ndarray]:
@@ -57,33 +57,35 @@ class CachedFrame:
         return image, cv2.LUT(labels, self.class_lut)
 
 
-def fill_cache(sources: Sequence[TrainingSource], root: Path, workers: Workers, console: Console) -> None:
-    """Render or decode every episode of the sources that the cache under `root` does not yet hold whole."""
+@contextmanager
+def filled_cache(
+    sources: Sequence[TrainingSource], store: FrameStore, workers: Workers, console: Console
+) -> Iterator[None]:
+    """Render or decode each episode of the sources that the store lacks, and keep all of them within the block."""
     episodes = {tuple(each.views()): each for source in sources for split in source.splits.values() for each in split}
-    missing = [each for views, each in episodes.items() if not all(_is_whole(_folder(root, view)) for view in views)]
-    if not missing:
-        return
-    root.mkdir(parents=True, exist_ok=True)
-    _require_disk_space(missing, root)
-    prepare_renderer(missing, workers, console)
-    with progress_bar(console, "Caching frames", len(missing), "episodes") as advance:
-        for _, future in workers.run(deque(partial(_store, episode, root) for episode in missing)):
-            future.result()
-            advance(1)
+    with store.pinned(_group(view) for views in episodes for view in views):
+        missing = [each for views, each in episodes.items() if not all(_is_whole(store, view) for view in views)]
+        if missing:
+            _require_disk_space(missing, store.folder)
+            prepare_renderer(missing, workers, console)
+            with progress_bar(console, "Caching frames", len(missing), "episodes") as advance:
+                for _, future in workers.run(deque(partial(_store, episode, store) for episode in missing)):
+                    future.result()
+                    advance(1)
+        yield
 
 
-def cached_frames(sources: Sequence[TrainingSource], split: str, root: Path) -> list[CachedFrame]:
-    """Return the frames of one split, source by source, from a cache that has been filled."""
+def cached_frames(sources: Sequence[TrainingSource], split: str, store: FrameStore) -> list[CachedFrame]:
+    """Return the frames of one split, source by source, within the block of `filled_cache`."""
     frames = []
     for source in sources:
         class_lut = np.full(256, VOID, np.uint8)
         class_lut[: len(source.class_ids)] = source.class_ids
-        folders = [_folder(root, view) for episode in source.splits[split] for view in episode.views()]
-        for folder in folders:
-            for number, row in enumerate(np.load(folder / _INDEX_FILE)):
+        for group in [_group(view) for episode in source.splits[split] for view in episode.views()]:
+            for number, row in enumerate(_read_index(store, group)):
                 size = int(row[0]), int(row[1])
                 pixels = row[2 : 2 + len(source.classes)]
-                frames.append(CachedFrame(folder / f"{number}.raw", size, source, pixels, class_lut))
+                frames.append(CachedFrame(store.path((group, str(number))), size, source, pixels, class_lut))
     return frames
 
 
@@ -101,36 +103,31 @@ def _require_disk_space(episodes: Sequence[Episode], root: Path) -> None:
         )
 
 
-def _folder(root: Path, view: str) -> Path:
-    """Return a view's folder. A data set's view is a hash of its files, so the code that decodes them is added."""
-    return root / digest(view, code_fingerprint("simeval.datasets", "simeval.sim.sensor"))
+def _group(view: str) -> str:
+    """Return a view's group. A data set's view is a hash of its files, so the code that decodes them is added."""
+    return digest(view, code_fingerprint("simeval.datasets", "simeval.sim.sensor"))
 
 
-def _is_whole(folder: Path) -> bool:
-    """Return whether a view has all its files at their full length. A power cut can leave them short."""
-    try:
-        sizes = np.load(folder / _INDEX_FILE)[:, :2].tolist()
-        return all(
-            (folder / f"{number}.raw").stat().st_size == _BYTES_PER_PIXEL * width * height
-            for number, (width, height) in enumerate(sizes)
-        )
-    except (OSError, ValueError, EOFError):
-        return False
+def _read_index(store: FrameStore, group: str) -> np.ndarray:
+    """Return a row for each frame: its width, its height, and its number of pixels of each class. It may have none."""
+    return np.frombuffer(store.read((group, _INDEX)) or b"", np.int32).reshape(-1, 2 + 256)
 
 
-def _store(episode: Episode, root: Path) -> None:
-    """Write an episode's frames, and then each view's index, which marks the view as whole.
+def _is_whole(store: FrameStore, view: str) -> bool:
+    """Return whether the store has all of a view's frames, undamaged."""
+    group = _group(view)
+    count = len(_read_index(store, group))
+    return count > 0 and all(store.read((group, str(number))) for number in range(count))
 
-    A row of the index holds a frame's width, its height, and its number of pixels of each class.
-    """
-    folders = [_folder(root, view) for view in episode.views()]
-    indexes: list[list[np.ndarray]] = [[] for _ in folders]
-    for frame in episode.frames(range(len(folders))):
+
+def _store(episode: Episode, store: FrameStore) -> None:
+    """Write an episode's frames, and then each view's index."""
+    groups = [_group(view) for view in episode.views()]
+    indexes: list[list[np.ndarray]] = [[] for _ in groups]
+    for frame in episode.frames(range(len(groups))):
         index = indexes[frame.domain]
-        write_atomically(folders[frame.domain] / f"{len(index)}.raw", frame.labels.tobytes() + frame.image.tobytes())
+        store.write((groups[frame.domain], str(len(index))), frame.labels.tobytes() + frame.image.tobytes())
         height, width = frame.labels.shape
         index.append(np.concatenate([(width, height), np.bincount(frame.labels.ravel(), minlength=256)]))
-    for folder, index in zip(folders, indexes, strict=True):
-        file = io.BytesIO()
-        np.save(file, np.array(index, np.int32))
-        write_atomically(folder / _INDEX_FILE, file.getvalue())
+    for group, index in zip(groups, indexes, strict=True):
+        store.write((group, _INDEX), np.array(index, np.int32).tobytes())

@@ -9,6 +9,7 @@ import loky
 
 from simeval.core.cache import cache_folder
 from simeval.core.fingerprint import code_fingerprint
+from simeval.core.frame_store import FrameStore, frame_store
 from simeval.core.seeding import digest, file_digest
 from simeval.errors import InputError, Origin
 from simeval.models.card import TrainedOn
@@ -53,7 +54,7 @@ class TrainingJob:
     trained_on: tuple[TrainedOn, ...] | None
     device: str
     threads: int
-    cache: Path
+    cache: FrameStore
     checkpoint: Path
     key: str
 
@@ -121,7 +122,7 @@ def plan_job(
         trained_on=trained_on,
         device=device,
         threads=threads or loky.cpu_count(),
-        cache=cache_folder("frames"),
+        cache=frame_store(),
         checkpoint=_checkpoint(weights_key),
         key=digest(weights_key, recipe.network.input_size, all_frames),
     )

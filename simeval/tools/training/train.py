@@ -20,7 +20,7 @@ from simeval.tools.training.assessment import export_agreement, score_held_out, 
 from simeval.tools.training.curve_plot import plot_curves
 from simeval.tools.training.distillation import distil
 from simeval.tools.training.export import export_onnx
-from simeval.tools.training.frame_cache import CachedFrame, cached_frames, fill_cache
+from simeval.tools.training.frame_cache import CachedFrame, cached_frames, filled_cache
 from simeval.tools.training.job import TrainingJob
 from simeval.tools.training.loop import TrainedNetwork, initial_network, optimise
 from simeval.tools.training.network_card import CURVES_FILE, network_card
@@ -50,16 +50,16 @@ def train(
     teacher = None
     if job.distillation:
         teacher = load_resnet(job.distillation.teacher.path, Origin(key="distillation.teacher"))
-    with Workers(job.threads) as workers:
-        fill_cache(job.sources, job.cache, workers, console)
-    unlabelled = unlabelled_classes(job)
-    if unlabelled:
-        console.print(unlabelled_warning(unlabelled), markup=False, soft_wrap=True)
-    if teacher:
-        distil(job, teacher, network, console)
-    trained = optimise(job, network, console)
-    with status(console, "Exporting and scoring"), TemporaryDirectory() as scratch:
-        summary, files = _export_and_score(job, trained, unlabelled, Path(scratch))
+    with Workers(job.threads) as workers, filled_cache(job.sources, job.cache, workers, console):
+        workers.stop_idle()
+        unlabelled = unlabelled_classes(job)
+        if unlabelled:
+            console.print(unlabelled_warning(unlabelled), markup=False, soft_wrap=True)
+        if teacher:
+            distil(job, teacher, network, console)
+        trained = optimise(job, network, console)
+        with status(console, "Exporting and scoring"), TemporaryDirectory() as scratch:
+            summary, files = _export_and_score(job, trained, unlabelled, Path(scratch))
     files["README.md"] = network_card(out.absolute().name, job, summary, command).encode()
     if not ship:
         files[SAFETENSORS_FILE] = safetensors_bytes(network.state_dict())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simeval.core.geometry import pose, unit
+from simeval.core.geometry import cross, pose, unit
 from simeval.core.seeding import Rng
 from simeval.worlds.meshes import Look, boxes, ellipsoids, moved, rod, sheet, solid, sphere_grid, triangles, tubes
 from simeval.worlds.noise import fractal_noise
@@ -122,7 +122,7 @@ def rock(rng: Rng) -> Shape:
     for facet, depth in zip(unit(rng.normal(size=(16, 3))), rng.uniform(0.55, 0.9, 16), strict=True):
         points = points - np.maximum(points @ facet - depth, 0)[..., None] * facet
     points = points * rng.uniform((0.5, 0.4, 0.3), (0.7, 0.6, 0.5))
-    normals = unit(unit(np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))) + 0.3 * unit(points))
+    normals = unit(unit(cross(np.gradient(points, axis=0), np.gradient(points, axis=1))) + 0.3 * unit(points))
     colour = rng.uniform(0.16, 0.3) * np.array([1.05, 1, 0.92]) ** rng.uniform(0, 3)
     openness = np.clip(0.65 + 1.5 * points[..., 2] + 0.05 * fractal_noise(rng, points.shape[:2], 4, 1), 0.2, 1)
     look = Look("rock", colour, Material(mottled(0.3), 0.1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simeval.core.geometry import Array, unit
+from simeval.core.geometry import Array, cross, unit
 
 _GOLDEN_ANGLE = 2.4  # between one limb and the next around their parent
 _MIN_RADIUS_M = 0.005
@@ -44,7 +44,7 @@ def grow(
     start = np.reshape(headings, (-1, 1, 3))
     turns = rng.normal(0, wander, (len(start), joints - 1, 3)) + np.array([0, 0, rise / joints])
     steps = unit(start + turns.cumsum(1)) * np.reshape(lengths, (-1, 1, 1)) / (joints - 1)
-    spines = np.reshape(feet, (-1, 1, 3)) + np.pad(steps.cumsum(1), ((0, 0), (1, 0), (0, 0)))
+    spines = np.reshape(feet, (-1, 1, 3)) + np.concatenate([np.zeros_like(steps[:, :1]), steps.cumsum(1)], 1)
     return Limbs(spines, np.broadcast_to(np.reshape(radii, (-1, 1)) * np.linspace(1, taper, joints), spines.shape[:2]))
 
 
@@ -65,10 +65,10 @@ def branch(
     limb, order = np.divmod(np.arange(len(parents.spines) * count), count)
     fraction = (order + rng.random(len(limb))) / count
     feet, along, radii = parents.at(limb, span[0] + fraction * (span[1] - span[0]))
-    first = unit(np.cross(along, (0.8, 0.6, 0.01)))
+    first = unit(cross(along, (0.8, 0.6, 0.01)))
     turn = (_GOLDEN_ANGLE * order + 1.3 * limb + rng.normal(0, 0.35, len(limb)))[:, None]
     lean = angle * rng.uniform(0.75, 1.2, (len(limb), 1))
-    headings = along * np.cos(lean) + (first * np.cos(turn) + np.cross(along, first) * np.sin(turn)) * np.sin(lean)
+    headings = along * np.cos(lean) + (first * np.cos(turn) + cross(along, first) * np.sin(turn)) * np.sin(lean)
     length = (lengths[0] + fraction * (lengths[1] - lengths[0])) * rng.uniform(0.7, 1.2, len(limb))
     return grow(
         rng,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simeval.core.geometry import Array, direction, unit
+from simeval.core.geometry import Array, cross, direction, unit
 from simeval.core.seeding import Rng
 from simeval.worlds.meshes import Look, cards, ellipsoids, level, tubes
 from simeval.worlds.parts.limbs import Limbs, branch, grow
@@ -184,7 +184,7 @@ def _crown(
     offset = (feet - centre) / spread
     outward = unit(offset / spread)
     up = unit(along + 0.6 * outward + rng.normal(0, 0.55, (count, 3)) - (0, 0, 0.25))
-    across = unit(np.cross(up, outward + rng.normal(0, 0.6, (count, 3)) + (0, 0, 0.3)))
+    across = unit(cross(up, outward + rng.normal(0, 0.6, (count, 3)) + (0, 0, 0.3)))
     size = np.minimum(size_m, 3.6 * spread.prod() ** (1 / 3)) * rng.uniform(0.8, 1.2, (count, 1))
     if step:  # a large card stands for many sprigs around its place, which must not swell the crown
         feet = centre + (feet - centre) * np.maximum(1 - 0.1 * size / spread, 0.3) - up * size * 0.45

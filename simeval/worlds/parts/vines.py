@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simeval.core.geometry import Array, unit
+from simeval.core.geometry import Array, cross, unit
 from simeval.core.seeding import Rng
 from simeval.worlds.meshes import Look, cards, level, tubes
 from simeval.worlds.parts.limbs import Limbs
@@ -146,7 +146,7 @@ def _leaves(rng: Rng, habit: Habit, dress: Dress, shoots: Limbs) -> _Leaves:
 
     outward = _outward(habit, centres, stalks)
     normals = unit(outward + rng.normal(0, 0.6, (count, 3)) + (0, 0, 0.55))
-    across = np.cross(rng.normal(0, 0.6, (count, 3)) - (0, 0, 1), normals)
+    across = cross(rng.normal(0, 0.6, (count, 3)) - (0, 0, 1), normals)
     youth = np.clip(0.15 + 0.65 * along**2 + rng.normal(0, 0.2, count), 0, 1)[:, None]
     colours = dress.colours[0] + youth * (dress.colours[1] - dress.colours[0])
     is_scorched = rng.random(count) < dress.scorched * 3 * (1 - along) ** 2
@@ -154,7 +154,7 @@ def _leaves(rng: Rng, habit: Habit, dress: Dress, shoots: Limbs) -> _Leaves:
     exposure = 0.3 + 0.35 * along + 2.5 * np.einsum("ni,ni->n", stalks, outward)
     openness = np.clip(1 - dress.grown * dress.fullness * (1 - exposure), 0.15, 1)
     tones = np.exp(rng.normal(0, 0.26, (count, 1)))
-    return _Leaves(centres, normals, unit(np.cross(normals, across)), sizes_m, colours * tones, openness)
+    return _Leaves(centres, normals, unit(cross(normals, across)), sizes_m, colours * tones, openness)
 
 
 def _outward(habit: Habit, centres: Array, stalks: Array) -> Array:
@@ -178,7 +178,7 @@ def _leaf_cards(leaves: _Leaves, dress: Dress, detail: _Detail) -> Mesh:
         centres = middle + (centres - middle) * np.maximum(1 - 0.08 * widths_m / spread, 0.3)
         colours = (colours + leaves.colours.mean(0)) / 2
     look = Look("canopy", colours, Material(cutout, 0.4, 0.4))
-    across = np.cross(tips, normals) * widths_m
+    across = cross(tips, normals) * widths_m
     return cards(look, centres - tips * widths_m / 2, across, tips * widths_m, normals, openness[:, None])
 
 

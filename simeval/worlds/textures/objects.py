@@ -6,7 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from simeval.core.geometry import Array, smoothstep, unit
+from simeval.core.geometry import Array, cross, smoothstep, unit
 from simeval.core.seeding import random_stream
 from simeval.worlds.noise import fractal_noise
 from simeval.worlds.scene import Texture
@@ -129,8 +129,8 @@ def _ink_fields(rng: np.random.Generator, design: str, points: Array) -> tuple[A
     """Return two fields, above zero where each ink lies. A motif repeats around the corners of a regular solid."""
     centres = {"stars": _ICOSAHEDRON, "triangles": _DODECAHEDRON[:8]}.get(design, _OCTAHEDRON)
     nearest = (points @ centres.T).argmax(-1)
-    first = unit(np.cross(centres, (0.3, 0.5, 0.81)))
-    x, y = (np.einsum("rci,rci->rc", points, axes[nearest]) for axes in (first, np.cross(centres, first)))
+    first = unit(cross(centres, (0.3, 0.5, 0.81)))
+    x, y = (np.einsum("rci,rci->rc", points, axes[nearest]) for axes in (first, cross(centres, first)))
     radius = np.hypot(x, y)
     angle = np.arctan2(y, x)
     size = rng.uniform(0.9, 1.15)

@@ -1,8 +1,13 @@
 """Light and the camera's effects, seen in whole frames."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from simeval.errors import Origin
+from simeval.sim.domain import load_domains
+from simeval.sim.sensor.corruption import corrupt
 from simeval.worlds import Body, Look, Material, boxes, ellipsoids, pose, solid
 from simeval.worlds.scene import Texture
 
@@ -64,12 +69,23 @@ def edge_width_px(frame):
 def test_blur_comes_from_a_bodys_own_motion_and_never_reaches_the_labels(render):
     def frame(speed_mps):
         wall = solid([boxes(Look("a", (0.02,) * 3), (2, 1, 1), (0.01, 2, 2))])
-        return render(bodies=(Body(wall, lambda time_s: pose((0, speed_mps * time_s, 0))),), domain={"exposure_ms": 30})
+        steady = {"exposure_ms": 30, "shake_deg_s": 0}
+        return render(bodies=(Body(wall, lambda time_s: pose((0, speed_mps * time_s, 0))),), domain=steady)
 
     still = frame(0)
     moving = frame(2.5)
     assert edge_width_px(moving) > 2 * edge_width_px(still)
     assert np.array_equal(still.labels, moving.labels)
+
+
+@pytest.mark.parametrize("fault", [{"exposure_ms": 60}, {"exposure_ms": 30, "shake_deg_s": 100}, {"defocus_deg": 2}])
+def test_a_camera_fault_blurs_a_rendered_edge_as_much_as_a_photographed_one(render, fault):
+    wall = solid([boxes(Look("a", (0.02,) * 3), (2, 1, 1), (0.01, 2, 2))])
+    sharp = render(wall, domain={"sharpening": 0})
+    photographed = replace(sharp, image=corrupt(sharp.image, load_domains(fault, Origin())[0], 0))
+    rendered = render(wall, domain={"sharpening": 0, **fault})
+    assert edge_width_px(rendered) > 2 * edge_width_px(sharp)
+    assert edge_width_px(rendered) == pytest.approx(edge_width_px(photographed), rel=0.3)
 
 
 def test_edges_are_smoothed_in_the_image_and_defocus_widens_them(render):

@@ -1,12 +1,28 @@
 import numpy as np
 import pytest
 
+from simeval.core.frame_store import BOUND_VARIABLE, frame_store
+from simeval.core.progress import plain_console
 from simeval.datasets import rendered
+from simeval.evaluation.runner.workers import Workers
+from simeval.tools.training.frame_cache import filled_cache
 
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SIMEVAL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv(BOUND_VARIABLE, "1")
+
+
+@pytest.fixture
+def fill_cache():
+    """Puts some sources' frames in the test's store, which has room to keep them, and gives that store."""
+
+    def fill(sources):
+        with Workers(1) as workers, filled_cache(sources, frame_store(), workers, plain_console(quiet=True)):
+            return frame_store()
+
+    return fill
 
 
 @pytest.fixture

@@ -2,13 +2,11 @@ import numpy as np
 import pytest
 
 from simeval.core import catalog
-from simeval.core.progress import plain_console
 from simeval.errors import InputError
 from simeval.evaluation.metrics.curves import curves_of
-from simeval.evaluation.runner.workers import Workers
 from simeval.evaluation.suites.source import FIRST_TRAINING_SEED
 from simeval.tools.training.batches import Batches
-from simeval.tools.training.frame_cache import cached_frames, fill_cache
+from simeval.tools.training.frame_cache import cached_frames
 from simeval.tools.training.rare_classes import RareClassSampler
 from simeval.tools.training.recipe_file import load_recipe
 from simeval.tools.training.sources import SPLITS, plan_sources
@@ -29,14 +27,13 @@ def test_rare_classes_are_sampled_by_equations_15_and_16():
     assert sampled.count((1, 0)) / 2000 == pytest.approx(odds[1] / odds.sum(), abs=0.03)
 
 
-def test_crops_show_the_focused_class_and_their_labels_move_with_them(quick_recipe, tmp_path):
-    with Workers(1) as workers:
-        fill_cache(planned(quick_recipe)[1], tmp_path, workers, plain_console(quiet=True))
+def test_crops_show_the_focused_class_and_their_labels_move_with_them(quick_recipe, fill_cache):
+    store = fill_cache(planned(quick_recipe)[1])
 
     def batch(augment=(), **sampling):
         warps = {"rotate_deg": 30, "shift": 0.2, **dict(augment)}
         recipe, sources = planned(quick_recipe, {"sampling": {"batch": 64, **sampling}, "augment": warps})
-        return Batches(cached_frames(sources, "training", tmp_path), recipe)[3]
+        return Batches(cached_frames(sources, "training", store), recipe)[3]
 
     def fraction_with_ball(**sampling):
         return (batch(**sampling)[1] == 1).any(axis=(1, 2)).mean()
@@ -94,13 +91,12 @@ def test_the_threshold_is_the_one_of_best_iou():
     assert iou(curve.threshold) > max(map(iou, np.linspace(0, 1, 500))) - 0.015 > iou(0.5)
 
 
-def test_clutter_covers_only_the_background_and_changes_no_label(quick_recipe, tmp_path):
-    with Workers(1) as workers:
-        fill_cache(planned(quick_recipe)[1], tmp_path, workers, plain_console(quiet=True))
+def test_clutter_covers_only_the_background_and_changes_no_label(quick_recipe, fill_cache):
+    store = fill_cache(planned(quick_recipe)[1])
 
     def first_crops(clutter):
         recipe, sources = planned(quick_recipe, {"augment": {"clutter": clutter}, "sampling": {"focus": {"ball": 1}}})
-        batches = Batches(cached_frames(sources, "training", tmp_path), recipe)
+        batches = Batches(cached_frames(sources, "training", store), recipe)
         return [np.stack([batches[step][part][0] for step in range(20)]) for part in (0, 1)]
 
     (plain, labels), (cluttered, same_labels) = first_crops(0), first_crops(1)

@@ -10,10 +10,9 @@ torch = pytest.importorskip("torch", reason="needs PyTorch: pip install '.[torch
 
 from simeval.core.progress import plain_console  # noqa: E402
 from simeval.errors import InputError  # noqa: E402
-from simeval.evaluation.runner.workers import Workers  # noqa: E402
 from simeval.tools.training import loop, schedule  # noqa: E402
 from simeval.tools.training.batches import Batches  # noqa: E402
-from simeval.tools.training.frame_cache import cached_frames, fill_cache  # noqa: E402
+from simeval.tools.training.frame_cache import cached_frames  # noqa: E402
 from simeval.tools.training.job import plan_job  # noqa: E402
 from simeval.tools.training.muon import Muon  # noqa: E402
 from simeval.tools.training.recipe_file import load_recipe  # noqa: E402
@@ -110,12 +109,11 @@ def test_recordings_stay_whole_or_the_user_is_told(photos, lengths, counts, shar
         assert training + validation + test == names
 
 
-def test_photographs_are_trained_on_at_the_scale_that_the_network_sees_them_at(photos):
+def test_photographs_are_trained_on_at_the_scale_that_the_network_sees_them_at(photos, fill_cache):
     data = photos(size=(1280, 480))
     whole = {"sampling": {"batch": 2, "crop": [640, 480], "last_share": 0}, "augment": {"shift": 0, "rotate_deg": 0}}
     job = plan_job(load_recipe("ddrnet-field", data, whole))
-    with Workers(1) as workers:
-        fill_cache(job.sources, job.cache, workers, QUIET)
+    fill_cache(job.sources)
     unzoomed = job.recipe.model_copy(update={"augment": job.recipe.augment.model_copy(update={"zoom": (1, 1)})})
     _, labels = Batches(cached_frames(job.sources, "training", job.cache), unzoomed)[0]
     rows, columns = np.nonzero(labels[0] == 1)
@@ -125,7 +123,7 @@ def test_photographs_are_trained_on_at_the_scale_that_the_network_sees_them_at(p
     assert own_zoom.sources[0].size is None and any("by 0.71, which is outside" in note for note in own_zoom.notes)
 
 
-def test_fine_tuning_keeps_the_starts_statistics_and_lowers_a_rate_that_the_user_did_not_give(photos):
+def test_fine_tuning_keeps_the_starts_statistics_and_lowers_a_rate_that_the_user_did_not_give(photos, fill_cache):
     data = photos(classes=("background", "ball"))
     fine_tuning = {"start": "minimal-ball", "steps": 2}
 
@@ -136,8 +134,7 @@ def test_fine_tuning_keeps_the_starts_statistics_and_lowers_a_rate_that_the_user
     assert rate(fine_tuning, {"optimiser": {"rate": 0.5}}) == 0.5
 
     job = plan_job(load_recipe("minimal-ball", data, fine_tuning))
-    with Workers(1) as workers:
-        fill_cache(job.sources, job.cache, workers, QUIET)
+    fill_cache(job.sources)
     network = loop.initial_network(job, QUIET)
     before = {name: value.clone() for name, value in network.state_dict().items()}
     after = loop.optimise(job, network, QUIET).network.state_dict()

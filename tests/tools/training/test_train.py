@@ -6,10 +6,8 @@ torch = pytest.importorskip("torch", reason="needs PyTorch: pip install '.[torch
 
 import simeval  # noqa: E402
 from simeval.core.progress import plain_console  # noqa: E402
-from simeval.evaluation.runner.workers import Workers  # noqa: E402
 from simeval.tools.training import job as planning  # noqa: E402
 from simeval.tools.training import loop  # noqa: E402
-from simeval.tools.training.frame_cache import fill_cache  # noqa: E402
 from simeval.tools.training.recipe_file import load_recipe  # noqa: E402
 
 QUIET = plain_console(quiet=True)
@@ -43,13 +41,12 @@ def test_a_trained_folder_is_a_model_that_knows_what_it_saw_and_is_not_overwritt
 
 
 @pytest.mark.parametrize("kind", ["sgd", "muon"])
-def test_an_interrupted_training_resumes_to_the_same_bits(kind, quick_recipe, monkeypatch):
+def test_an_interrupted_training_resumes_to_the_same_bits(kind, quick_recipe, monkeypatch, fill_cache):
     network = {"name": "L2F16M2S1"} if kind == "muon" else {"name": "ddrnet23-slim", "thresholds": [], "san": True}
     changes = {"steps": 4, "network": network, "optimiser": {"kind": kind, "freeze": 0.25}, "augment": {"noise": 1}}
     changes["sampling"] = {"crop": [64, 64]}
     job = planning.plan_job(load_recipe(quick_recipe, changes), threads=1)
-    with Workers(1) as workers:
-        fill_cache(job.sources, job.cache, workers, QUIET)
+    fill_cache(job.sources)
 
     def weights():
         return loop.optimise(job, loop.initial_network(job, QUIET), QUIET).network.state_dict()

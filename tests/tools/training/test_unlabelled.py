@@ -15,7 +15,7 @@ def name_classes(data, *names):
 def test_a_misspelt_class_is_refused_before_any_frame_is_cached(cli, quick_recipe, tmp_path):
     code, printed = cli("train", quick_recipe, "--set", 'network.classes=["background", "ball", "feild"]')
     assert (code, "'feild', which no source labels" in printed, "did you mean 'field'" in printed) == (2, True, True)
-    assert not list(tmp_path.rglob("*.raw"))
+    assert not list(tmp_path.rglob("*.frame"))
 
 
 @needs_torch

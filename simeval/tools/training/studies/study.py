@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 
 from simeval.core.folders import require_empty, write_atomically
+from simeval.core.frame_store import frame_store
 from simeval.core.label_set import lineage
 from simeval.core.progress import plain_console, progress_bar
 from simeval.devices.host import describe_host
@@ -18,7 +19,7 @@ from simeval.evaluation.results.run import Run
 from simeval.evaluation.runner.entry import run
 from simeval.evaluation.runner.workers import Workers
 from simeval.evaluation.suites.loading import load_scenario
-from simeval.tools.training.frame_cache import fill_cache
+from simeval.tools.training.frame_cache import filled_cache
 from simeval.tools.training.job import TrainingJob, plan_job
 from simeval.tools.training.recipe_file import load_recipe
 from simeval.tools.training.summary import TrainingSummary, read_summary, require_writable, unlabelled_warning
@@ -136,9 +137,8 @@ class Study:
             for name, job in jobs.items()
         }
         summaries = {}
-        with Workers(self.workers) as workers:
-            for job in jobs.values():
-                fill_cache(job.sources, job.cache, workers, console)
+        sources = [source for job in jobs.values() for source in job.sources]
+        with Workers(self.workers) as workers, filled_cache(sources, frame_store(), workers, console):
             for unlabelled in dict.fromkeys(tuple(unlabelled_classes(job)) for job in jobs.values()):
                 if unlabelled:
                     console.print(unlabelled_warning(unlabelled), markup=False, soft_wrap=True)
