@@ -16,6 +16,7 @@ class BenchPart(StrEnum):
     frames = "frames"
     domains = "domains"
     loop = "loop"
+    environments = "environments"
     commands = "commands"
     run = "run"
     long = "long"
@@ -41,6 +42,7 @@ def bench(
         BenchPart.frames: lambda: bench_frames(frames, yardstick),
         BenchPart.domains: bench_domains,
         BenchPart.loop: loop.bench_loop,
+        BenchPart.environments: loop.bench_environments,
         BenchPart.commands: commands.bench_commands,
         BenchPart.run: runs.bench_run,
         BenchPart.long: runs.bench_long,

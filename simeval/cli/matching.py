@@ -13,7 +13,7 @@ def match(
     world: Annotated[str, Option(metavar="NAME", help="The world to fit: a built-in, or a TOML file.")],
     out: Annotated[Path, Option(metavar="FILE", help="The world file to write. Its sheet is written beside it.")],
     topic: Annotated[str | None, Option(metavar="NAME", help="A bag's image topic, if it has several.")] = None,
-    rounds: Annotated[int, Option(metavar="N", min=1, max=100, help="How many rounds of scenes to render.")] = 10,
+    rounds: Annotated[int, Option(metavar="N", min=1, max=100, help="How many rounds of scenes to render.")] = 8,
     seed: Annotated[int, Option(metavar="S", min=0, max=1000, help="The seed that chooses those scenes.")] = 0,
     weights: Annotated[
         str, Option(metavar="NAME", help="A pretrained ResNet-18: on Hugging Face, or in a file.")

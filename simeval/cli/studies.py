@@ -119,7 +119,7 @@ def drops(
         Path | None, Option(metavar="DIR", help="Score the models of an earlier study's folder, and train none.")
     ] = None,
     out: StudyOut = None,
-    scenes: ScenesOption = 32,
+    scenes: ScenesOption = 24,
     steps: StepsOption = None,
     assignments: RecipeAssignments = None,
     workers: WorkerCount = None,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,6 @@ from simeval.core.geometry import Array
 from simeval.core.labels import BACKGROUND, VOID
 from simeval.errors import InputError
 from simeval.sim.domain import Conditions, DomainSpec
-from simeval.sim.kernels.cache import compiled_mark
 from simeval.sim.physics.chassis import Command, DrivenScene
 from simeval.sim.physics.world import Physics
 from simeval.sim.recent_scenes import scene_of
@@ -242,11 +241,3 @@ def frames(
     if len(configs) > 1:
         raise InputError(f"domain is a sweep of {len(configs)}; give one value in place of each list")
     return (frame for _, frame in stream(configs, seed, count, every_s))
-
-
-def warm_up() -> None:
-    """Compile the kernels, or load them from the cache."""
-    domain = {"rain_mm_h": 1, "exposure_ms": 5}
-    next(frames("orchard", count=1, size=(32, 32), domain=domain, settings={"rows": 4}, classes=["alley"]))
-    with suppress(OSError):  # Numba does without a cache that it cannot write
-        compiled_mark().touch()

@@ -1,5 +1,6 @@
 """This benchmark times every command and its Python function, on a small input and on one ten times as large."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir
@@ -8,11 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 from rich.table import Table
 
 import simeval
-from simeval.cli.bench.process import measure_command
+from simeval.cli.bench.process import measure_command, own_cache
 from simeval.cli.bench.tables import new_table
 
 _SMALL_SCALE = 1
@@ -87,7 +89,8 @@ def _fixed_cells(timing: _Timing) -> list[str]:
 
 def _time_cases(cases: list[Case], scale: int) -> dict[str, _Timing]:
     """Time the cases in order, in a temporary folder that holds the two suites which they read."""
-    with TemporaryDirectory() as scratch, chdir(scratch):
+    # Calls from Python have a cache of their own too, or they would find the frames of the commands before them.
+    with TemporaryDirectory() as scratch, chdir(scratch), patch.dict(os.environ, own_cache(Path(scratch, "python"))):
         for name, domains in (("suite", ["clear", "fog", "night"]), ("clear", ["clear"])):
             suite = _SUITE.format(seed=_SEED, scenes=_SCENES * scale, domains=domains)
             Path(f"{name}.toml").write_text(suite, "utf-8")
@@ -154,6 +157,7 @@ def _scaled_cases(scale: int) -> Iterator[Case]:
         yield Case(
             "train", f"{_TRAINING_STEPS * scale} steps", f"train ddrnet --data data --steps {_TRAINING_STEPS * scale}"
         )
+        yield Case("match, one round", images, "match data --world trail --out site.toml --rounds 1")
 
 
 def _fixed_cases() -> Iterator[Case]:

@@ -17,9 +17,11 @@ from threadpoolctl import threadpool_limits
 from simeval.cli.bench.tables import new_table
 from simeval.errors import InputError
 from simeval.sim import simulation
+from simeval.sim.kernels.jit import instruction_set
 from simeval.sim.render_config import plan_render_configs, suited_domains
+from simeval.sim.warm_up import warm_up
 
-_WORLDS = ("orchard", "trail", "pitch")
+_WORLDS = ("orchard", "vineyard", "trail", "pitch")
 _SEEDS = range(9000, 9005)
 _SIZES = ((320, 240), (640, 480), (1280, 720), (1920, 1080))
 _STANDARD_SIZE_INDEX = 1  # of 640x480
@@ -40,9 +42,9 @@ def bench_frames(frames: int = 60, yardstick: Path | None = None) -> Table:
     metrics = ["triangles", "first frame s", "ms a frame", "PyBullet ms", "PyBullet ÷ ours"]
     if yardstick:
         metrics += ["yardstick ms", "yardstick ÷ ours"]
-    table = new_table("Clear 640x480 frames on one core", ["world"], metrics)
+    table = new_table(f"Clear 640x480 frames on one core, with {instruction_set()}", ["world"], metrics)
     with one_thread():
-        simulation.warm_up()
+        warm_up()
         for world in _WORLDS:
             table.add_row(world, *_world_cells(world, frames, yardstick))
     table.caption = f"Means of {len(_SEEDS)} scenes; PyBullet's camera renders the first of them."
@@ -50,15 +52,18 @@ def bench_frames(frames: int = 60, yardstick: Path | None = None) -> Table:
 
 
 def _world_cells(world: str, frames: int, yardstick: Path | None) -> list[str]:
-    yardstick_ms = _run_yardstick(yardstick) if yardstick else None
+    yardsticks_ms = [_run_yardstick(yardstick)] if yardstick else []
     [config] = plan_render_configs(world, "clear")
     triangles = np.median([config.world.build(seed).triangles for seed in _SEEDS])
     times = [_time_frames(world, seed, frames) for seed in _SEEDS]
+    if yardstick:  # both before and after, since the speed of a shared computer drifts
+        yardsticks_ms.append(_run_yardstick(yardstick))
     first_s, frame_ms = np.mean(times, axis=0)
     pybullet_ms = _time_frames(world, _SEEDS[0], _PYBULLET_FRAMES, renderer="pybullet").later_ms
     cells = [f"{triangles:,.0f}", f"{first_s:.2f}", f"{frame_ms:.1f}"]
     cells += [f"{pybullet_ms:,.0f}", f"{pybullet_ms / times[0].later_ms:.0f}"]
-    if yardstick_ms:
+    if yardsticks_ms:
+        yardstick_ms = np.mean(yardsticks_ms)
         cells += [f"{yardstick_ms:.0f}", f"{yardstick_ms / frame_ms:.1f}"]
     return cells
 
@@ -68,7 +73,7 @@ def bench_domains() -> Table:
     metrics = ["first frame s", *(f"{width}x{height}" for width, height in _SIZES), "÷ clear"]
     table = new_table("Milliseconds a frame on one core, in one scene", ["world", "domain"], metrics)
     with one_thread():
-        simulation.warm_up()
+        warm_up()
         for world in _WORLDS:
             clear_ms = None
             for domain in suited_domains(world):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from rich.table import Table
 
 from simeval.cli.bench.frames import one_thread
@@ -18,11 +19,14 @@ from simeval.models.model import Model, load_model
 from simeval.navigation.rollout import Rollout
 from simeval.navigation.task_config import TaskConfig, plan_task_config
 from simeval.navigation.tasks import TASKS
-from simeval.sim import simulation
 from simeval.sim.render_config import plan_render_configs
+from simeval.sim.warm_up import warm_up
 
 _SEEDS = range(9000, 9002)
 _PITCH_FOV_DEG = 50
+_ENVIRONMENTS = ("simeval/Orchard-v0", "simeval/Pitch-v0")
+_RESETS = 8
+_STEPS_PER_RESET = 30
 
 
 class _Case(NamedTuple):
@@ -59,7 +63,7 @@ def bench_loop() -> Table:
     metrics = ["times real time", "model", "rendering", "all else"]
     table = new_table("Rollouts on one core, with every frame taken", ["task", "model", "camera"], metrics)
     with one_thread():
-        simulation.warm_up()
+        warm_up()
         for case in _CASES:
             spent_s, simulated_s = _time_case(case)
             model = spent_s["model"] / spent_s["all"]
@@ -68,6 +72,28 @@ def bench_loop() -> Table:
             camera = f"{case.size[0]}x{case.size[1]} at {case.fps}"
             table.add_row(case.task, case.model, camera, f"{simulated_s / spent_s['all']:.1f}", *percentages)
     table.caption = "All else is building the scene, physics, the controller and bookkeeping."
+    return table
+
+
+def bench_environments() -> Table:
+    """Return a table of the time that each Gymnasium environment takes for a step, and for a reset."""
+    import gymnasium
+
+    table = new_table("Environments at their defaults, on one core", ["id"], ["step ms", "reset ms", "reset ÷ step"])
+    with one_thread():
+        warm_up()
+        for name in _ENVIRONMENTS:
+            stopwatch = _Stopwatch()
+            with closing(gymnasium.make(name)) as environment:
+                environment.reset(seed=_SEEDS.start - 1)  # the first makes the textures
+                stand = np.zeros_like(environment.action_space.sample())
+                for seed in range(_SEEDS.start, _SEEDS.start + _RESETS):
+                    stopwatch.call("reset", partial(environment.reset, seed=seed))
+                    for _ in range(_STEPS_PER_RESET):
+                        stopwatch.call("step", environment.step, stand)
+            reset_ms = 1e3 * stopwatch.spent_s["reset"] / _RESETS
+            step_ms = 1e3 * stopwatch.spent_s["step"] / (_RESETS * _STEPS_PER_RESET)
+            table.add_row(name, f"{step_ms:.1f}", f"{reset_ms:.0f}", f"{reset_ms / step_ms:.0f}")
     return table
 
 

@@ -31,7 +31,7 @@ def measure_python(*words: object, folder: Path | None = None) -> Measurement:
     """
     start = time.perf_counter()
     command = [sys.executable, *map(str, words)]
-    env = _environment(folder)
+    env = os.environ | own_cache(folder)
     with (
         tempfile.TemporaryFile("w+") as stdout,
         subprocess.Popen(command, cwd=folder, env=env, stdout=stdout, stderr=subprocess.PIPE, text=True) as process,
@@ -50,12 +50,12 @@ def measure_command(*words: object, folder: Path) -> Measurement:
     return measure_python("-m", "simeval", *words, folder=folder)
 
 
-def _environment(folder: Path | None) -> dict[str, str]:
+def own_cache(folder: Path | None) -> dict[str, str]:
     """Return environment variables that share the compiled kernels, but keep all other caches in `folder`.
 
     In the user's own cache, a training that was timed before would be found finished.
     """
-    env = os.environ | {"NUMBA_CACHE_DIR": str(kernel_folder().parent)}
+    env = {"NUMBA_CACHE_DIR": str(kernel_folder().parent)}
     if folder:
         env["SIMEVAL_CACHE"] = str(folder / ".cache")
     return env

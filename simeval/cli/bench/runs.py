@@ -23,10 +23,11 @@ from simeval.evaluation.runner.workers import Workers
 from simeval.models.model import load_model
 
 _SUITE = "orchard-domain-shift"
-_MODEL = "ddrnet-dg"
+_MODEL = "ddrnet"
+_OTHER_WEIGHTS = "ddrnet-field"  # of the same network
 _QUICK_MODEL = "lut-offroad"
 _SEED = 9000
-_BARE_INFERENCE_FRAMES = 200
+_BARE_INFERENCE_FRAMES = 120
 _USUAL_LOOP_FRAMES = 12
 _SCENE_MULTIPLES = (1, 10)
 
@@ -34,23 +35,19 @@ _SCENE_MULTIPLES = (1, 10)
 def bench_run() -> Table:
     """Return a table of a whole run's frame rate, against bare inference and against the usual PyTorch loop."""
     cores = Workers().count
-    table = new_table(f"{_SUITE} with {_MODEL}", ["loop", "cores"], ["frames a second", "ours ÷ this", "MB"])
-    # Bare inference is timed both before and after, since the speed of a shared computer drifts.
-    bare_before_fps = _on_every_core(_bare_inference_fps)
-    frames, measured = _measure_run(_SUITE, _MODEL, cores)
-    bare_fps = (bare_before_fps + _on_every_core(_bare_inference_fps)) / 2
-    our_fps = frames / measured.seconds
-
-    def add_row(name: str, workers: int, fps: float, megabytes: list[float] | None = None) -> None:
-        memory = f"{max(megabytes):,.0f}" if megabytes else ""
-        table.add_row(name, str(workers), f"{fps:.1f}", f"{our_fps / fps:.2f}", memory)
-
-    add_row("ours", cores, our_fps, measured.megabytes)
-    frames, measured = _measure_run(_SUITE, _MODEL, workers=1)
-    add_row("ours", 1, frames / measured.seconds, measured.megabytes)
-    add_row("bare inference", cores, bare_fps)
+    table = new_table(f"{_SUITE} with {_MODEL}, on {cores} cores", ["loop"], ["frames a second", "÷ bare", "MB"])
+    bare_fps = [_on_every_core(_bare_inference_fps)]
+    with TemporaryDirectory() as scratch:  # which holds the frame store of both runs
+        for name, model in (("ours, at first", _MODEL), ("ours, with other weights", _OTHER_WEIGHTS)):
+            frames, measured = _measure_run(_SUITE, model, cores, Path(scratch))
+            # Bare inference is timed both before and after, since the speed of a shared computer drifts.
+            bare_fps.append(_on_every_core(_bare_inference_fps))
+            fps = frames / measured.seconds
+            table.add_row(name, f"{fps:.1f}", f"{fps / np.mean(bare_fps[-2:]):.2f}", f"{max(measured.megabytes):,.0f}")
+    table.add_row("bare inference", f"{np.mean(bare_fps):.1f}", "1.00", "")
     if find_spec("torch"):
-        add_row("the usual loop", cores, _on_every_core(_usual_loop_fps))
+        fps = _on_every_core(_usual_loop_fps)
+        table.add_row("the usual loop", f"{fps:.1f}", f"{fps / bare_fps[-1]:.2f}", "")
     table.caption = "Ours is the whole command. The other two are timed once all is loaded."
     return table
 
@@ -66,7 +63,7 @@ def bench_long() -> Table:
         with TemporaryDirectory() as scratch:
             path = Path(scratch, "long.toml")
             path.write_text(tomlkit.dumps({"scenario": scenarios}), "utf-8")
-            frames, measured = _measure_run(path, _QUICK_MODEL, workers=1)
+            frames, measured = _measure_run(path, _QUICK_MODEL, 1, Path(scratch))
         if first_s is None:
             first_s = measured.seconds
         scenes = sum(scenario["scenes"] for scenario in scenarios)
@@ -75,12 +72,11 @@ def bench_long() -> Table:
     return table
 
 
-def _measure_run(suite: str | Path, model: str, workers: int) -> tuple[int, Measurement]:
-    """Run a suite as a command, and return the number of frames that it scored, with the measurement."""
-    with TemporaryDirectory() as scratch:
-        options = ["--model", model, "--seed", _SEED, "--workers", workers, "--out", "run"]
-        measured = measure_command("run", suite, *options, folder=Path(scratch))
-        results = json.loads(Path(scratch, "run", "results.json").read_bytes())["results"]
+def _measure_run(suite: str | Path, model: str, workers: int, folder: Path) -> tuple[int, Measurement]:
+    """Run a suite as a command in a folder, and return the number of frames that it scored, with the measurement."""
+    options = ["--model", model, "--seed", _SEED, "--workers", workers, "--out", model]
+    measured = measure_command("run", suite, *options, folder=folder)
+    results = json.loads((folder / model / "results.json").read_bytes())["results"]
     return sum(result["frames"] for result in results), measured
 
 

@@ -48,6 +48,11 @@ def _results_json(analysis: Analysis) -> str:
         "faults": [asdict(fault) for fault in run.faults],
         "comparisons": comparisons,
         **asdict(analysis.across),
+        "drop_checks": [
+            {"scenario": scenario.name, **check.model_dump(exclude={"indoor"}), "domain": domain}
+            for scenario in manifest.scenarios
+            for domain, check in scenario.checks.items()
+        ],
         "findings": run.findings,
         "ungated": run.ungated,
         "suspects": [suspect.as_dict() for suspects in analysis.suspects.values() for suspect in suspects],

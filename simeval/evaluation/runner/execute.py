@@ -1,5 +1,6 @@
 """This module computes the traces and records that a run's folder still lacks."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -56,7 +57,7 @@ def execute(suite: Suite, matrix: RunMatrix, folder: RunFolder, workers: Workers
 
 
 def prepare_renderer(episodes: Iterable[Episode], workers: Workers, console: Console) -> None:
-    """Have one worker compile the kernels, if any episode needs them, so that the others find them in the cache."""
+    """Compile the kernels if any episode needs them, so that all workers find them in the cache."""
     if any(episode.render_configs for episode in episodes):
         compile_renderer(workers, console)
 
@@ -148,13 +149,20 @@ def _unfinished(jobs: Sequence[RecordJob], folder: RunFolder, console: Console) 
 
 
 def compile_renderer(workers: Workers, console: Console) -> None:
-    """Have one worker compile the kernels, unless the cache holds them."""
+    """Have one or two workers compile the kernels, unless the cache holds them."""
     if not compiled_mark().exists():
-        with status(console, "Compiling the renderer, which can take half a minute, and is done only once"):
-            workers.call(_warm_up)
+        with status(console, "Compiling the renderer, which is done only once"):
+            for _, future in workers.run(deque([_warm_up, _warm_up_later_kernels][: workers.count])):
+                future.result()
 
 
 def _warm_up() -> None:
-    from simeval.sim.simulation import warm_up
+    from simeval.sim.warm_up import warm_up
 
     warm_up()
+
+
+def _warm_up_later_kernels() -> None:
+    from simeval.sim.warm_up import warm_up_later_kernels
+
+    warm_up_later_kernels()

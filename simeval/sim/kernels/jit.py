@@ -10,6 +10,7 @@ from typing import Any
 import numba
 from numba.core import serialize
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.registry import cpu_target
 
 from simeval.sim.kernels.cache import kernel_folder
 
@@ -47,6 +48,15 @@ class _HealingCache(FunctionCache):
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, compiled)
+
+
+def instruction_set() -> str:
+    """Return the widest vector instructions that kernels are compiled for, or else the kind of processor."""
+    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    for feature, name in (("+avx512f", "AVX-512"), ("+avx2", "AVX2")):
+        if feature in features:
+            return name
+    return str(triple.partition("-")[0])
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

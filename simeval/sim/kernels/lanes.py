@@ -13,7 +13,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from simeval.sim.kernels.jit import inlined
+from simeval.sim.kernels.jit import inlined, instruction_set
 
 LANES = 16
 Floats: TypeAlias = Any
@@ -72,14 +72,8 @@ def call_llvm(builder: Any, name: str, result: ir.Type, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _is_avx2(context: Any) -> bool:
-    """Return whether the code is for a CPU whose widest vectors are AVX2's, which has no registers for masks."""
-    _, _, features = context.codegen().magic_tuple()
-    return "+avx2" in features and "+avx512f" not in features
-
-
 def _as_whole_lanes(builder: Any, mask: Any) -> Any:
-    """Emit a mask as lanes of all ones or all zeros, which is how AVX2 compares and blends.
+    """Emit a mask as lanes of all ones or all zeros, which is how AVX2, with no registers for masks, has them.
 
     Each half goes through an empty piece of assembly. Otherwise LLVM would pack masks into bytes to combine them, and
     unpack them again for each use.
@@ -113,7 +107,7 @@ def _define_operator(
         left = widen(context, builder, values[0], signature.args[0], kind)
         right = widen(context, builder, values[1], signature.args[1], kind)
         instruction = getattr(builder, str(on_floats if kind == FLOATS else on_ints))
-        if kind == MASK and not comparison and _is_avx2(context):
+        if kind == MASK and not comparison and instruction_set() == "AVX2":
             combined = instruction(_as_whole_lanes(builder, left), _as_whole_lanes(builder, right))
             return builder.icmp_signed("<", combined, INTS.vector(None))
         return instruction(comparison, left, right) if comparison else instruction(left, right)

@@ -1,6 +1,7 @@
 """A scene packed into the flat arrays that kernels read."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,6 +91,12 @@ class PackedScene(NamedTuple):
 
 def pack_scene(scene: Scene) -> PackedScene:
     """Return the scene packed for the kernels. Its moving instances are still to be posed, with `set_poses`."""
+    packed = _packed(scene)
+    return packed._replace(instances=packed.instances.copy())
+
+
+@lru_cache(maxsize=1)  # each camera that looks at a scene has a renderer of its own
+def _packed(scene: Scene) -> PackedScene:
     ground = scene.ground
     movers = moving_shapes(scene)
     ground_shape = Shape((Level(ground.meshes),))

@@ -23,9 +23,10 @@ _MAX_NARROWING = 0.7  # of the spread, in one round
 _MAX_STEP = 1.2  # in spreads
 _MAX_GAIN = 2.5
 _MIN_PROBABILITY = 0.04  # so that an option can come back once other parameters have moved
-_RIDGE = 0.1  # as a fraction of the features' total variance
+_RIDGE = 0.03  # times the features' total variance and the root of the number of frames
 _FOLDS = 5
 _MIN_EXPLAINED = 0.1  # of a parameter's variance, for the features to say anything about it
+_CLEARLY_EXPLAINED = 0.3
 
 # A draw holds each number's position along its span, and the index of each choice's option.
 Draw = dict[Parameter, float]
@@ -67,10 +68,7 @@ class _Estimates:
 
 
 class Distribution:
-    """A distribution is normal for each number, and has a probability for each option of a choice.
-
-    `seen` holds the parameters that the features have said something about.
-    """
+    """A distribution is normal for each number, and has a probability for each option of a choice."""
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         self.parameters = parameters
@@ -79,7 +77,16 @@ class Distribution:
         self.probabilities = {
             each: np.full(len(each.options), 1 / len(each.options)) for each in parameters if isinstance(each, Choice)
         }
-        self.seen: set[Parameter] = set()
+        self._explained: dict[Parameter, list[float]] = {each: [] for each in parameters}  # in each round
+
+    @property
+    def seen(self) -> set[Parameter]:
+        """Return the parameters that the features have said something about, on average or clearly in one round."""
+        return {
+            parameter
+            for parameter, explained in self._explained.items()
+            if np.mean(explained) >= _MIN_EXPLAINED or max(explained) >= _CLEARLY_EXPLAINED
+        }
 
     def sample(self, rng: Rng) -> Draw:
         """Return a random draw of all parameters."""
@@ -90,20 +97,22 @@ class Distribution:
             draw[choice] = int(rng.choice(len(probabilities), p=probabilities))
         return draw
 
-    def update(self, rounds: Sequence[Round], photographs: Array) -> None:
-        """Move toward the photographs' features. The last of `rounds` must have been drawn from this distribution."""
+    def update(self, rounds: Sequence[Round], photographs: Array, pace: float = 1.0) -> None:
+        """Move toward the photographs' features, by the fraction `pace` of a whole step.
+
+        The last of `rounds` must have been drawn from this distribution.
+        """
         for parameter, estimates in _estimate(self.parameters, rounds, photographs).items():
-            if estimates.explained >= _MIN_EXPLAINED:
-                self.seen.add(parameter)
+            self._explained[parameter].append(estimates.explained)
             if isinstance(parameter, Number):
-                self._update_number(parameter, estimates)
+                self._update_number(parameter, estimates, pace)
             else:
-                moved = np.maximum(self.probabilities[parameter] + estimates.shift, _MIN_PROBABILITY)
+                moved = np.maximum(self.probabilities[parameter] + pace * estimates.shift, _MIN_PROBABILITY)
                 self.probabilities[parameter] = moved / moved.sum()
 
-    def _update_number(self, number: Number, estimates: _Estimates) -> None:
+    def _update_number(self, number: Number, estimates: _Estimates, pace: float) -> None:
         spread = self.spreads[number]
-        step = np.clip(estimates.shift.item(), -_MAX_STEP * spread, _MAX_STEP * spread)
+        step = pace * np.clip(estimates.shift.item(), -_MAX_STEP * spread, _MAX_STEP * spread)
         self.centres[number] = float(np.clip(self.centres[number] + step, 0, 1))
         variance = spread**2 + estimates.photographs.var() - estimates.rendered.var()
         narrowest = max(_MAX_NARROWING * spread, _MIN_SPREAD)

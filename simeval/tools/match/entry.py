@@ -30,7 +30,7 @@ from simeval.tools.training.start import find_resnet
 if TYPE_CHECKING:
     from simeval.tools.match.fitting import Comparison
 
-SCENES_PER_ROUND = 48
+SCENES_PER_ROUND = 40
 _MAX_CAMERA_PIXELS = 1920 * 1080
 _SHEET_COLUMNS = 6
 _TILE_PIXELS = 320 * 240

@@ -70,4 +70,6 @@ def _network_features(image: Array, weights: Path) -> Features:
 
 @cache
 def _network(weights: Path) -> ResNet18:
-    return load_resnet(weights, Origin(key="--weights")).to(memory_format=torch.channels_last)
+    network = load_resnet(weights, Origin(key="--weights"))
+    del network.stages[-1]  # it tells ImageNet's objects apart, and says no more about a site than the others do
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

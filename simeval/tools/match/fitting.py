@@ -22,8 +22,11 @@ from simeval.tools.match.trials import SceneTrial, TrialFrame
 from simeval.tools.match.world_file import Tables, tables_of
 
 VIEWS_PER_SCENE = 3
-COMPARED_SCENES = 20
+COMPARED_SCENES = 16
 _ROUNDS_REMEMBERED = 3
+# The last rounds take shorter steps, so that the result depends less on their own few scenes.
+_SETTLING_FROM = 0.7
+_SETTLING_PACE = 0.5
 _FIRST_SEED = 2 * FIRST_TRAINING_SEED  # no suite scores these scenes, and no recipe trains on them
 _SEEDS_PER_FIT = 1_000_000
 
@@ -62,14 +65,15 @@ class Fitter:
         distribution = Distribution(parameters)
         rng = random_stream(self.seed, "match")
         remembered: deque[Round] = deque(maxlen=_ROUNDS_REMEMBERED)
-        for _ in range(rounds):
+        for number in range(rounds):
             scenes = [_sample_views(distribution, rng) for _ in range(scenes_per_round)]
             numbers = self._scenes_used + np.arange(scenes_per_round).repeat(VIEWS_PER_SCENE)
             frames = self._render([[tables_of(values_of(draw)) for draw in draws] for draws in scenes])
             features = [frame.features for frame in frames]
             self._scales = self._scales or _scales_of(features)
             remembered.append(Round([draw for draws in scenes for draw in draws], numbers, self._rows(features)))
-            distribution.update(remembered, self._rows(self._photographs))
+            is_settling = number >= _SETTLING_FROM * rounds
+            distribution.update(remembered, self._rows(self._photographs), _SETTLING_PACE if is_settling else 1)
         return distribution
 
     def compare(self, tables: Tables) -> Comparison:

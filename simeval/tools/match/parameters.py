@@ -94,12 +94,11 @@ _DAYLIGHT = (
 _LAMPLIGHT = (Number("conditions", "lamp_unevenness", 0.0, 0.8),)
 _OUTDOOR_MOUNT = (Number("camera", "height_m", 0.3, 2.6, is_log=True), Number("camera", "tilt_deg", -10.0, 30.0))
 _INDOOR_MOUNT = (Number("camera", "height_m", 0.4, 1.6, is_log=True), Number("camera", "tilt_deg", -15.0, 25.0))
-_LENS: tuple[Parameter, ...] = (
-    Number("camera", "fov_deg", 40.0, 150.0),
-    Choice("camera", "lens", ("pinhole", "fisheye")),
-)
+# The field of view is a pinhole's. A fisheye takes the same focal length, so the two differ only toward the edges.
+FIELD_OF_VIEW = Number("camera", "fov_deg", 35.0, 120.0)
+LENS = Choice("camera", "lens", ("pinhole", "fisheye"))
 _FACING = Choice("camera", "yaw_deg", (0, 90))  # along the rows, or at one
-_CALIBRATION_KEYS = {"camera_info", "distortion"}
+_LENS_KEYS = {"camera_info", "distortion", "lens", "fov_deg"}
 
 
 def parameters_of(world: World, indoor: bool) -> list[Parameter]:
@@ -113,8 +112,8 @@ def parameters_of(world: World, indoor: bool) -> list[Parameter]:
     if "turf_colour" in fields and "turf_colour" not in world.given_at:
         parameters += TURF
     parameters += [*_PROCESSING, *(_LAMPLIGHT if indoor else _DAYLIGHT), *(_INDOOR_MOUNT if indoor else _OUTDOOR_MOUNT)]
-    if not _CALIBRATION_KEYS & given_keys(world, "camera"):
-        parameters += _LENS
+    if not _LENS_KEYS & given_keys(world, "camera"):
+        parameters += [FIELD_OF_VIEW, LENS]
     if "rows" in fields:
         parameters.append(_FACING)
     return [each for each in parameters if each.key not in given_keys(world, each.table)]
