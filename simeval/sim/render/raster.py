@@ -6,6 +6,7 @@ set up 16 at a time; 16 blocks at a time are ruled out, as outside the face or a
 filled 16 pixels at a time. Each step lists work for the next, since one long loop runs faster than many short ones.
 """
 
+import inspect
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,10 +166,11 @@ def _listed_blocks() -> Array:
 
     Looking them up is quick on any CPU, whereas only AVX-512 has an instruction that gathers lanes side by side.
     """
+    pack_entry = inspect.unwrap(_pack_entry)  # as plain Python, which needs no compiling
     table = np.zeros((2**_HALF + 1, _HALF), np.int32)  # a whole vector is read, so a spare row follows
     for bits in range(2**_HALF):
         blocks = [divmod(block, SIDE) for block in range(_HALF) if bits >> block & 1]
-        table[bits, : len(blocks)] = [_pack_entry.py_func(0, column, row) for row, column in blocks]
+        table[bits, : len(blocks)] = [pack_entry(0, column, row) for row, column in blocks]
     return table.ravel()
 
 

@@ -151,4 +151,4 @@ def _estimate(
 def _columns(parameter: Parameter, places: list[float]) -> Array:
     if isinstance(parameter, Number):
         return np.array(places, float)[:, None]
-    return np.eye(len(parameter.options))[places]
+    return np.eye(len(parameter.options))[np.array(places, int)]

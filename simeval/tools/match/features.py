@@ -51,7 +51,7 @@ def _layout(lab: Array) -> Array:
 
 def _contrasts(image: Array) -> Array:
     """Return the strength of the detail in each band of rows, at each scale from a pixel up."""
-    level = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    level: Array = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
     strengths = []
     for _ in range(_CONTRAST_OCTAVES):
         smaller = cv2.pyrDown(level)

@@ -40,7 +40,7 @@ def run_drops(study: Study, photographs: Path, real: Sequence[str], world: str |
     classes = load_recipe(pool.recipe, study.changes).recipe.network.classes
     reference, *others = replace(study, data=folders).real_scenarios(classes)
     reference["domains"] = ["clear", *CAMERA_FAULTS]
-    rendered = {
+    rendered: TomlTable = {
         "name": _RENDERED,
         "world": _portable("world", world or ("pitch" if has_ball else "trail")),
         "domains": list(dict.fromkeys([*reference["domains"], *(domain for domain, _ in shifted)])),

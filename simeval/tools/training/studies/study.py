@@ -85,7 +85,7 @@ class Study:
         A variant is a change to the recipe, and becomes the model `models/NAME`. Where it and the user's changes both
         give the steps or the optimiser, the user's hold.
         """
-        schedule = {key: self.changes[key] for key in ("steps", "optimiser") if key in self.changes}
+        schedule: TomlTable = {key: self.changes[key] for key in ("steps", "optimiser") if key in self.changes}
         jobs = {
             name: plan_job(load_recipe(recipe, self.changes, variant, schedule), self.device, threads=1)
             for name, variant in variants.items()
