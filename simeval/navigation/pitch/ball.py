@@ -82,7 +82,7 @@ class BallFilter:
         time_s = sight.captured_s
         odometry_from_camera = sight.odometry_from_camera
         unmatched = list(self._tracks)
-        for detection in detect_balls(self._is_ball[sight.mask], self._lens, odometry_from_camera, self._radius_m):
+        for detection in detect_balls(self._is_ball.take(sight.mask), self._lens, odometry_from_camera, self._radius_m):
             for track in unmatched:
                 if self._try_update(track, time_s, detection):
                     unmatched.remove(track)

@@ -27,6 +27,7 @@ _TOES_AHEAD = 0.265  # of the origin, in the shape that a robot sees of itself, 
 _INSIDE_LINES_M = 0.2
 _SOLID_PAST_BORDER_M = 0.2
 _MAX_OBSTACLE_RADIUS_M = 1.0  # this takes in people and robots, and leaves out walls and nets
+_FIRST_TRIED = 100  # of the candidates; one of these is usually free, which spares measuring the rest
 _PATROL_TIMES_S = range(0, 20, 2)
 
 _CIRCLE_POINTS = 25
@@ -81,13 +82,18 @@ class PitchLayout:
         """
         centres, radii_m = self._obstacle_discs()
         half_x, half_y = self.league.half_size
-        spare_m = [np.minimum(half_x - abs(each.real), half_y - abs(each.imag)) - _INSIDE_LINES_M for each in on_field]
-        for lane in lanes:
-            segments = (lane.ends - lane.starts)[:, None]
-            offsets = centres - lane.starts[:, None]
-            apart_m = abs(offsets - np.clip((offsets / segments).real, 0, 1) * segments) - radii_m
-            spare_m.append(apart_m.min(1, initial=np.inf) - lane.room_m)
-        return int(np.min(spare_m, 0).clip(max=0).argmax())
+        inside_m = [np.minimum(half_x - abs(each.real), half_y - abs(each.imag)) for each in on_field]
+        for tried in (slice(_FIRST_TRIED), slice(None)):
+            spare_m = [each[tried] - _INSIDE_LINES_M for each in inside_m]
+            for lane in lanes:
+                segments = (lane.ends - lane.starts)[tried, None]
+                offsets = centres - lane.starts[tried, None]
+                apart_m = abs(offsets - np.clip((offsets / segments).real, 0, 1) * segments) - radii_m
+                spare_m.append(apart_m.min(1, initial=np.inf) - lane.room_m)
+            shortfalls_m = -np.min(spare_m, 0).clip(max=0)
+            if shortfalls_m.min() == 0:
+                break
+        return int(shortfalls_m.argmin())
 
     def driven_scene(self, start: complex, yaw: float, ball: complex, ball_mps: complex = 0) -> DrivenScene:
         """Return the scene with the robot at `start`, and the ball at `ball` with this velocity."""

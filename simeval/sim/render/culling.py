@@ -30,7 +30,7 @@ def list_draws(
     count = _collect(packed, view, camera_from_world[:3].ravel(), instances.start, instances.stop, kind_bits, draws)
     if count == MAX_DRAWS:
         raise InputError(f"the scene has over {MAX_DRAWS:,} meshes in view; place fewer instances")
-    return draws[np.argsort(draws["distance"][:count], kind="stable")]
+    return draws.take(np.argsort(draws["distance"][:count], kind="stable"))
 
 
 @inlined

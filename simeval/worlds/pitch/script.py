@@ -191,11 +191,12 @@ class PlayScript:
     def _is_blocked(self, start: Array, paths: Array, robot: Array, clearance_m: float) -> Array:
         """Return whether each of the paths (N, beats, 2) would run into the robot or another player."""
         points = np.concatenate([np.broadcast_to(start, (len(paths), 1, 2)), paths], 1)
-        from_robot = points - np.concatenate([robot[:1], robot])
-        is_blocked = _nearest_approach(from_robot) < clearance_m
+        x, y = np.ascontiguousarray(points.T)
+        robot_x, robot_y = np.concatenate([robot[:1], robot]).T[..., None]
+        is_blocked = _nearest_approach(x - robot_x, y - robot_y) < clearance_m
         for player in self._players:
             reach_m = player.radius_m + self._league.ball_radius_m + _PLAYER_GAP_M
-            is_blocked |= _nearest_approach(points - player.centre) < reach_m
+            is_blocked |= _nearest_approach(x - player.centre[0], y - player.centre[1]) < reach_m
         return is_blocked
 
 
@@ -246,9 +247,9 @@ def _quickest_turn(start: Array, offsets: Array) -> Array:
     return np.abs(np.diff(np.unwrap(bearings))).max(1)
 
 
-def _nearest_approach(paths: Array) -> Array:
-    """Return how near to the origin each of the polylines (N, K, 2) comes."""
-    starts, runs = paths[:, :-1], np.diff(paths, axis=1)
-    along = np.clip(-np.einsum("nki,nki->nk", starts, runs) / (np.einsum("nki,nki->nk", runs, runs) + 1e-9), 0, 1)
-    nearest = starts + along[..., None] * runs
-    return np.sqrt(np.einsum("nki,nki->nk", nearest, nearest).min(1))
+def _nearest_approach(x: Array, y: Array) -> Array:
+    """Return how near to the origin each of N polylines comes, whose K points have the coordinates (K, N)."""
+    start_x, start_y = x[:-1], y[:-1]
+    run_x, run_y = x[1:] - start_x, y[1:] - start_y
+    along = np.clip(-(start_x * run_x + start_y * run_y) / (run_x**2 + run_y**2 + 1e-9), 0, 1)
+    return np.sqrt(((start_x + along * run_x) ** 2 + (start_y + along * run_y) ** 2).min(0))

@@ -60,7 +60,8 @@ def banner(rng: np.random.Generator, ground: Array, ink: Array) -> Texture:
     for top in range(0, 256, 64):
         cv2.putText(mask, _word(rng), (62, top + 46), cv2.FONT_HERSHEY_DUPLEX, 1.3, [255], 3)
         cv2.circle(mask, (30, top + 32), int(rng.integers(12, 24)), [255], int(rng.choice([-1, 5])))
-    return texture(ground + (ink - ground) * (mask[::-1, :, None] / 255), normalise=False)
+    shades = texture(ground + (ink - ground) * (np.arange(256)[None, :, None] / 255), normalise=False)
+    return Texture(shades.texels[0].take(mask[::-1], 0))
 
 
 _GOLDEN = (1 + 5**0.5) / 2

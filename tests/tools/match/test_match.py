@@ -38,13 +38,13 @@ def test_masks_and_images_of_other_proportions_are_left_out_and_counted(tmp_path
 
 
 def test_a_video_is_sampled_from_end_to_end(tmp_path):
-    with av.open(tmp_path / "drive.mp4", "w") as video:
-        stream = video.add_stream("mpeg4", rate=30, width=96, height=64)
+    with av.open(tmp_path / "drive.mkv", "w") as video:
+        stream = video.add_stream("ffv1", rate=30, width=96, height=64)
         for level in range(200):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((64, 96, 3), level, np.uint8), "rgb24")))
         video.mux(stream.encode())
-    levels = [image.mean() for image in read_site(tmp_path / "drive.mp4", None).images]
-    assert levels == pytest.approx(np.linspace(0, 199, MAX_PHOTOGRAPHS), abs=5)
+    levels = [image.mean() for image in read_site(tmp_path / "drive.mkv", None).images]
+    assert levels == pytest.approx(np.linspace(0, 199, MAX_PHOTOGRAPHS), abs=2.5)
 
 
 def test_too_few_or_damaged_photographs_are_refused(tmp_path):
