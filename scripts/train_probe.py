@@ -56,8 +56,9 @@ class Probe(HeadedNetwork):
         return merged, []
 
 
-def main(photographs: str, out: Path, seed: int) -> None:
-    job = plan_job(load_recipe("ball-study", CHANGES, {"seed": seed, "source": {"data": photographs}}), threads=1)
+def main(photographs: Path, out: Path, seed: int) -> None:
+    own = {"seed": seed, "source": {"data": str(photographs.absolute())}}
+    job = plan_job(load_recipe("ball-study", CHANGES, own), threads=1)
     console = plain_console(stderr=True)
     torch.manual_seed(seed)
     with Workers(1) as workers, filled_cache(job.sources, job.cache, workers, console):
@@ -69,4 +70,4 @@ def main(photographs: str, out: Path, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

@@ -13,7 +13,6 @@ from rich.console import Console
 
 from simeval.core import catalog
 from simeval.core.folders import write_atomically
-from simeval.core.geometry import Array
 from simeval.core.progress import progress_bar
 from simeval.errors import Origin
 from simeval.evaluation.runner.execute import compile_renderer
@@ -80,7 +79,7 @@ def match_world(request: MatchRequest, console: Console) -> list[str]:
     if "size" not in given_keys(config.world, "camera"):
         tables["camera"]["size"] = list(at_most(site.full_size, _MAX_CAMERA_PIXELS))
     sentences = [*site.notes, *_distance_sentences(config.world_name, before, after), *_limit_sentences(distribution)]
-    write_atomically(request.sheet, _sheet(site, before.nearest, after.nearest, config.world_name))
+    write_atomically(request.sheet, _sheet(site, before, after, config.world_name))
     write_atomically(request.out, _world_text(request, tables, sentences))
     return sentences
 
@@ -147,11 +146,12 @@ def _inline(value: Any) -> Any:
     return table
 
 
-def _sheet(site: SitePhotographs, before: list[Array], after: list[Array], world: str) -> bytes:
+def _sheet(site: SitePhotographs, before: "Comparison", after: "Comparison", world: str) -> bytes:
     """Return a JPEG file of some photographs, each over its nearest frames of the fitted and of the first world."""
     shown = np.linspace(0, len(site.images) - 1, _SHEET_COLUMNS).round().astype(int)
-    rows = [("photograph", site.images), ("fitted", after), (world, before)]
-    tiles = [Tile(images[index], caption) for caption, images in rows for index in shown]
+    photographs = [site.images[index] for index in shown]
+    rows = [("photograph", photographs), ("fitted", after.nearest(shown)), (world, before.nearest(shown))]
+    tiles = [Tile(image, caption) for caption, images in rows for image in images]
     sheet = contact_sheet(tiles, _SHEET_COLUMNS, at_most(site.size, _TILE_PIXELS))
     file = io.BytesIO()
     Image.fromarray(sheet).save(file, "JPEG", quality=90)

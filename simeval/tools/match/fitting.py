@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from simeval.core.geometry import Array
@@ -32,15 +33,23 @@ _SEEDS_PER_FIT = 1_000_000
 
 
 class Comparison(NamedTuple):
-    """A comparison holds each photograph's nearest rendered frame, and how far the site lies from a world.
+    """A comparison holds rendered images of a world, and the `distances` from each photograph to each of them.
 
-    `distance` is the mean distance from a photograph to that frame. `between_scenes` is the mean distance from a
-    rendered frame to the nearest of another scene.
+    `between_scenes` is the mean distance from a rendered image to the nearest of another scene.
     """
 
-    distance: float
+    images: list[Array]
+    distances: Array
     between_scenes: float
-    nearest: list[Array]
+
+    @property
+    def distance(self) -> float:
+        """Return the mean distance from a photograph to its nearest image."""
+        return float(self.distances.min(1).mean())
+
+    def nearest(self, photographs: Array) -> list[Array]:
+        """Return an image that is near to each of these photographs, and none of them twice."""
+        return [self.images[index] for index in linear_sum_assignment(self.distances[photographs])[1]]
 
 
 @dataclass
@@ -85,8 +94,7 @@ class Fitter:
         scenes = np.arange(COMPARED_SCENES).repeat(VIEWS_PER_SCENE)
         among_rendered[scenes[:, None] == scenes] = np.inf
         images = [frame.image for frame in frames if frame.image is not None]
-        nearest = [images[index] for index in to_rendered.argmin(1)]
-        return Comparison(float(to_rendered.min(1).mean()), float(among_rendered.min(1).mean()), nearest)
+        return Comparison(images, to_rendered, float(among_rendered.min(1).mean()))
 
     def _render(self, scenes: Sequence[Sequence[Tables]], keeps_images: bool = False) -> list[TrialFrame]:
         """Return the frames of new scenes in order, each with these views."""
