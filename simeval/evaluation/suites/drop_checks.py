@@ -20,9 +20,13 @@ CHECKS_FILE = TypeAdapter(dict[str, DropCheck])
 
 
 def drop_checks(configs: Sequence["RenderConfig"]) -> dict[str, DropCheck]:
-    """Return the check of each domain that has one. Drops are from the first domain, and were checked from `clear`."""
+    """Return the check of each domain that has one.
+
+    Drops are from the first domain, and were checked from the built-in `clear`. A world's own conditions change that.
+    """
     first = configs[0].domain
-    if first.changed or first.settings or first.camera or first.renderer:
+    has_own_conditions = any(table for table, _ in configs[0].world.conditions)
+    if has_own_conditions or first.changed or first.settings or first.camera or first.renderer:
         return {}
     checks = {}
     for config in configs:

@@ -36,3 +36,8 @@ def test_the_report_says_what_is_checked_and_flags_a_model_that_trained_in_a_wor
     assert page.count(">not checked<") == 1 and page.count("on the trail</small>") == 1
     [note] = [each for each in run.notes if "flatter" in each]
     assert note.startswith("vineyard: lut-offroad trained on simeval's own frames") and note.partition(": ")[2] in page
+
+
+def test_no_check_holds_in_a_world_with_conditions_of_its_own(tmp_path):
+    (tmp_path / "site.toml").write_text('base = "trail"\nconditions.saturation = 0.6')
+    assert not drop_checks(plan_render_configs(tmp_path / "site.toml", ["clear", "jpeg"]))
