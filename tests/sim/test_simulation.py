@@ -1,12 +1,15 @@
+import gc
 import subprocess
 import sys
+import weakref
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 import simeval
 from simeval.sim.render_config import plan_render_configs, suited_domains
-from simeval.sim.simulation import stream
+from simeval.sim.simulation import Simulation, stream
 
 SMALL = {"size": (162, 121)}
 
@@ -70,3 +73,19 @@ assert raster._draw_all.stats.cache_hits and not raster._draw_all.stats.cache_mi
     next(simeval.frames("pitch", size=(32, 32)))
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("camera", [{}, {"readout_ms": 10}])
+def test_a_renderer_is_freed_without_the_garbage_collector(camera):
+    """Each holds about 100 MB, and the collector may not run for dozens of scenes."""
+    [config] = plan_render_configs("pitch", "motion-blur", camera=SMALL | camera)
+    gc.disable()
+    try:
+        with closing(Simulation(config, 0)) as simulation:
+            list(simulation.observe([config.domain.conditions(0)]))
+            simulation.objects()
+        renderer = weakref.ref(simulation._renderer)
+        del simulation
+        assert renderer() is None
+    finally:
+        gc.enable()

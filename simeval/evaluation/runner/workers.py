@@ -25,8 +25,6 @@ _BYTES_PER_WORKER = 1_000_000_000
 _CGROUP_MEMORY_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 # loky restarts a worker that has grown by this much since its first job. One that only timed a model has far to grow.
 _LEAK_LIMIT = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(4 * _BYTES_PER_WORKER)}
-# glibc would hand each scene's arrays back to the system, and the next scene's would have to be paged in again.
-_REUSE_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _PARENT_POLL_S = 0.1
 
 JobT = TypeVar("JobT", bound=Callable[[], Any])
@@ -133,8 +131,7 @@ def _free_bytes() -> int:
 
 
 def _start() -> loky.ProcessPoolExecutor:
-    env = _ONE_THREAD | _LEAK_LIMIT | _REUSE_MEMORY
-    return loky.ProcessPoolExecutor(1, initializer=_init_worker, initargs=(os.getpid(),), env=env)
+    return loky.ProcessPoolExecutor(1, initializer=_init_worker, initargs=(os.getpid(),), env=_ONE_THREAD | _LEAK_LIMIT)
 
 
 def _import(modules: tuple[str, ...]) -> None:

@@ -50,14 +50,16 @@ class FastRenderer:
         self._occluders = self._spheres(self._movers, world_state)
         self._depth_m = np.ascontiguousarray(depth_m[:height, :width])
         # Only images need these, so each is computed on first use and then shared by all domains.
-        self._resolve = cache(self._resolve_frame)
+        self._is_resolved = False
         self._shadows = cache(lambda maps: maps.around(world_state.world_from_camera[0]))
         self._flow = cache(partial(optical_flow, packed, view, world_state, draws, target))
         return np.ascontiguousarray(labels[:height, :width]), self._depth_m
 
     def image(self, conditions: Conditions) -> Array:
         """Return the image of the world state that was rendered last, under these conditions."""
-        self._resolve()
+        if not self._is_resolved:
+            self._resolve_frame()
+            self._is_resolved = True
         lights = self._lights(conditions)
         daylight = None
         if conditions.lamp_flicker:  # light adds up, so the lamps' part is what goes when they are off
