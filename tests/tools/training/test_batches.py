@@ -50,7 +50,10 @@ def test_crops_show_the_focused_class_and_their_labels_move_with_them(quick_reci
         assert np.array_equal(changed[0], batch({key: 1}, focus={"ball": 1})[0])
 
 
-@pytest.mark.parametrize("name", sorted(catalog.built_in("recipe").keys() - {"ddrnet-rugd", "ranking-study"}))
+ON_PHOTOGRAPHS = {"ddrnet-rugd", "ranking-study", "drops-study", "ball-study"}
+
+
+@pytest.mark.parametrize("name", sorted(catalog.built_in("recipe").keys() - ON_PHOTOGRAPHS))
 def test_built_in_recipes_keep_their_splits_apart_and_off_the_suites_seeds(name):
     sources = planned(name, {"source": {"scenes": 10}})[1]
     seeds = [episode.seed for source in sources for split in SPLITS for episode in source.splits[split]]
