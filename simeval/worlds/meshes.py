@@ -172,10 +172,12 @@ def ellipsoids(look: Look, centres: ArrayLike, radii: ArrayLike, sides: int = 10
 def moved(meshes: Iterable[Mesh], a_from_b: Array) -> list[Mesh]:
     """Return meshes of frame b, in frame a."""
     inverse = np.linalg.inv(a_from_b[:3, :3])  # normals transform by its transpose
-    return [
-        replace(mesh, corners=transform(a_from_b, mesh.corners), normals=unit(mesh.normals @ inverse))
-        for mesh in meshes
-    ]
+
+    def move(mesh: Mesh) -> Mesh:
+        normals = unit(mesh.normals.reshape(-1, 3) @ inverse)  # one product, which is quicker than one for each face
+        return replace(mesh, corners=transform(a_from_b, mesh.corners), normals=normals.reshape(-1, 3, 3))
+
+    return [move(mesh) for mesh in meshes]
 
 
 def sheared(shape: Shape, gradient: Array) -> Shape:

@@ -18,13 +18,20 @@ _I64 = ir.IntType(64)
 
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Return zeros that start on a cache line. In one of NumPy's own arrays, each vector would straddle two.
+    """Return an array like `aligned_empty`'s, filled with zeros."""
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array
+
+
+def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Return an unfilled array that starts on a cache line. In one of NumPy's own arrays, each vector would straddle two.
 
     A large array lies on whole huge pages, where the system has them, since kernels read it out of order.
     """
     size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
     boundary = _HUGE_PAGE_BYTES if size >= _HUGE_PAGE_BYTES // 2 else _LINE_BYTES
-    memory = np.zeros(size + 2 * boundary, np.uint8)
+    memory = np.empty(size + 2 * boundary, np.uint8)
     start = -memory.ctypes.data % boundary
     return memory[start : start + size].view(dtype).reshape(shape)
 

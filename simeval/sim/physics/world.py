@@ -35,6 +35,8 @@ class Physics:
         self.scene = scene
         self.camera = camera
         self.bullet = Client()
+        # Nothing is rendered here, and PyBullet would make a mesh of each collider for its camera.
+        self.bullet.configureDebugVisualizer(self.bullet.COV_ENABLE_TINY_RENDERER, 0)
         self.bullet.setGravity(0, 0, -9.81)
         self.bullet.setPhysicsEngineParameter(fixedTimeStep=1 / TICKS_PER_S, deterministicOverlappingPairs=1)
         self._tick = 0
@@ -172,6 +174,8 @@ class Physics:
         for placement in self.scene.placements:
             positions = placement.world_from_shape[:, :2, 3]
             poses = placement.world_from_shape[np.all((positions >= low) & (positions <= high), 1)]
+            if not len(poses):
+                continue
             for collider in placement.shape.colliders:
                 self._labels |= dict.fromkeys(self._add_fixed(collider, poses), self.scene.class_of(placement.shape))
 
@@ -187,7 +191,9 @@ class Physics:
         return bullet.createCollisionShape(kind, radius=half[0], halfExtents=half, height=2 * half[2])
 
     def _add(self, collider: Collider, world_from_shape: Array, mass_kg: float = 0) -> int:
-        position, quaternion, scales = split_poses(world_from_shape @ pose(collider.centre))
+        return self._add_at(collider, *split_poses(world_from_shape @ pose(collider.centre)), mass_kg)
+
+    def _add_at(self, collider: Collider, position: Array, quaternion: Array, scales: Array, mass_kg: float) -> int:
         shape = self._collision_shape(collider, scales)
         body = self.bullet.createMultiBody(mass_kg, shape, -1, position, quaternion, useMaximalCoordinates=True)
         if mass_kg:
@@ -198,10 +204,10 @@ class Physics:
         return body
 
     def _add_fixed(self, collider: Collider, poses: Array) -> list[int]:
+        positions, quaternions, scales = split_poses(poses @ pose(collider.centre))
         if collider.kind == "box" or len(poses) < _MIN_BATCHED_COPIES:
-            return [self._add(collider, world_from_shape) for world_from_shape in poses]
+            return [self._add_at(collider, *each, 0) for each in zip(positions, quaternions, scales, strict=True)]
         # Each call slows with the bodies already there, so trunks of about one size are added together.
-        positions, _, scales = split_poses(poses @ pose(collider.centre))
         steps = np.round(np.log(scales[:, 0]) / _SIZE_STEP)
         body_ids: list[int] = []
         for step in np.unique(steps):

@@ -8,7 +8,7 @@ from simeval.core.geometry import BODY_FROM_CAMERA, Array, pose, transform
 from simeval.sim.kernels.jit import inlined
 from simeval.sim.kernels.lanes import LANES, Floats, Ints, absolute, floats, floor, ints, select
 from simeval.sim.kernels.maths import Triple, add, choose, maximum, minimum, mix, scale, transform_point
-from simeval.sim.kernels.memory import aligned_zeros, gather
+from simeval.sim.kernels.memory import aligned_empty, gather
 from simeval.sim.lens import Lens
 from simeval.sim.render.culling import list_draws
 from simeval.sim.render.packed_scene import PackedScene
@@ -55,9 +55,10 @@ class ShadowMaps:
         self._centres: list[tuple[float, ...]] = [(), ()]
         self._light_from_world = [np.eye(4), np.eye(4)]
         self._movers_blocks = [np.empty(0, int)] * 2  # those of each map that moving bodies were last drawn into
-        self._fixed = aligned_zeros((2, SIZE * SIZE), np.float32)
+        # `around` fills both when it is first called.
+        self._fixed = aligned_empty((2, SIZE * SIZE), np.float32)
         self._with_movers = (
-            self._fixed if packed.fixed == len(packed.instances) else aligned_zeros((2, SIZE * SIZE), np.float32)
+            self._fixed if packed.fixed == len(packed.instances) else aligned_empty((2, SIZE * SIZE), np.float32)
         )
 
     def around(self, world_from_camera: Array) -> Shadows:
