@@ -25,7 +25,7 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Return an unfilled array that starts on a cache line. In one of NumPy's own arrays, each vector would straddle two.
+    """Return an unfilled array that starts on a cache line. In NumPy's own, each vector would straddle two.
 
     A large array lies on whole huge pages, where the system has them, since kernels read it out of order.
     """
