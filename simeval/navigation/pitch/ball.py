@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from simeval.core.geometry import Array
@@ -41,7 +42,7 @@ class BallFilter:
 
     def __init__(self, briefing: Briefing, speed_mps: float = 0.0) -> None:
         self._lens = briefing.camera.lens
-        self._is_ball = briefing.table("ball")
+        self._is_ball = briefing.table("ball").view(np.uint8)
         self._radius_m = briefing.instructions["ball_radius_m"]
         self._decay_per_s = briefing.instructions["ball_decay_per_s"]
         self._speed_mps = speed_mps
@@ -82,7 +83,8 @@ class BallFilter:
         time_s = sight.captured_s
         odometry_from_camera = sight.odometry_from_camera
         unmatched = list(self._tracks)
-        for detection in detect_balls(self._is_ball.take(sight.mask), self._lens, odometry_from_camera, self._radius_m):
+        is_ball = cv2.LUT(sight.mask, self._is_ball).view(bool)
+        for detection in detect_balls(is_ball, self._lens, odometry_from_camera, self._radius_m):
             for track in unmatched:
                 if self._try_update(track, time_s, detection):
                     unmatched.remove(track)

@@ -68,7 +68,7 @@ class GoalFinder:
 
     def see(self, sight: Sight) -> None:
         """Add a mask's votes to both maps."""
-        pixels = cv2.findNonZero(self._is_post.take(sight.mask).view(np.uint8))
+        pixels = cv2.findNonZero(cv2.LUT(sight.mask, self._is_post.view(np.uint8)))
         if pixels is None:
             return
         odometry_from_camera = sight.odometry_from_camera

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -54,6 +54,21 @@ class Client:
             attribute = partial(attribute, physicsClientId=self._id)
         setattr(self, name, attribute)  # so that it is bound only once
         return attribute
+
+    def add_body(self, mass_kg: float, shape: int, *where: Any, **options: Any) -> Any:
+        """Add a rigid body that only collides, at a position and a quaternion, and return its id.
+
+        With the option `batchPositions` it adds many, and returns their ids.
+        """
+        return self.createMultiBody(mass_kg, shape, self._unseen, *where, useMaximalCoordinates=True, **options)
+
+    @cached_property
+    def _unseen(self) -> int:
+        """Return a visual shape for bodies that are never rendered.
+
+        Without one, PyBullet makes a mesh of each collider for its camera, which is most of the cost of adding a body.
+        """
+        return self.createVisualShape(self.GEOM_BOX, halfExtents=(1, 1, 1))
 
     def close(self) -> None:
         """Disconnect, which frees the server's bodies."""

@@ -139,9 +139,7 @@ class Walker:
         bullet = self._bullet
         shape = bullet.createCollisionShape(bullet.GEOM_BOX, halfExtents=half_size)
         quaternion = (0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
-        box = bullet.createMultiBody(
-            _MASS_KG, shape, -1, (*position, half_size[2]), quaternion, useMaximalCoordinates=True
-        )
+        box = bullet.add_body(_MASS_KG, shape, (*position, half_size[2]), quaternion)
         bullet.changeDynamics(box, -1, lateralFriction=0, restitution=restitution, linearDamping=0, angularDamping=0)
         bullet.changeDynamics(box, -1, mass=_MASS_KG, localInertiaDiagonal=_LOCKED_INERTIA)
         return box

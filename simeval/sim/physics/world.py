@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from simeval.core.geometry import Array, pose
 from simeval.sim.camera import Camera
-from simeval.sim.physics.chassis import TICKS_PER_S, Chassis, DrivenScene
+from simeval.sim.physics.chassis import TICKS_PER_S, Chassis, DrivenScene, body_pose
 from simeval.sim.physics.client import Client, split_poses
 from simeval.sim.physics.scripted import GROUND_GROUP, aim, stand
 from simeval.worlds.scene import ROLLING_DECAY_PER_S, Body, Collider, Scene, Waypoint, WorldState
@@ -35,7 +34,7 @@ class Physics:
         self.scene = scene
         self.camera = camera
         self.bullet = Client()
-        # Nothing is rendered here, and PyBullet would make a mesh of each collider for its camera.
+        # Nothing is rendered here, and PyBullet would load a URDF's meshes for its camera.
         self.bullet.configureDebugVisualizer(self.bullet.COV_ENABLE_TINY_RENDERER, 0)
         self.bullet.setGravity(0, 0, -9.81)
         self.bullet.setPhysicsEngineParameter(fixedTimeStep=1 / TICKS_PER_S, deterministicOverlappingPairs=1)
@@ -107,9 +106,7 @@ class Physics:
         for time in (time_s, time_s - _INTERVAL_S):
             world_from_robot, world_from_camera = self.robot_poses(time)
             cameras.append(world_from_camera)
-            poses = [
-                self._rolling_pose(body, time) if body.mass_kg else body.script(time) for body in self.scene.bodies
-            ]
+            poses = [self._body_pose(body, time) for body in self.scene.bodies]
             if self.scene.robot.shape:
                 poses.append(world_from_robot @ pose(scale=self.camera.height_m))
             bodies.append(np.reshape(poses, (-1, 4, 4)))
@@ -148,7 +145,7 @@ class Physics:
             centre = [0, 0, heights.flat[0]]
         else:
             shape, centre = self._height_field(low, high)
-        ground = bullet.createMultiBody(0, shape, -1, centre, _QUARTER_TURN, useMaximalCoordinates=True)
+        ground = bullet.add_body(0, shape, centre, _QUARTER_TURN)
         bullet.changeDynamics(ground, -1, lateralFriction=_GROUND_FRICTION)
         bullet.setCollisionFilterGroupMask(ground, -1, GROUND_GROUP, _ROLLING_GROUP)
 
@@ -195,7 +192,7 @@ class Physics:
 
     def _add_at(self, collider: Collider, position: Array, quaternion: Array, scales: Array, mass_kg: float) -> int:
         shape = self._collision_shape(collider, scales)
-        body = self.bullet.createMultiBody(mass_kg, shape, -1, position, quaternion, useMaximalCoordinates=True)
+        body = self.bullet.add_body(mass_kg, shape, position, quaternion)
         if mass_kg:
             damping = 1 - math.exp(-ROLLING_DECAY_PER_S)
             self.bullet.changeDynamics(
@@ -213,7 +210,7 @@ class Physics:
         for step in np.unique(steps):
             shape = self._collision_shape(collider, np.full(3, np.exp(step * _SIZE_STEP)))
             batch = positions[steps == step].tolist()
-            added = self.bullet.createMultiBody(0, shape, useMaximalCoordinates=True, batchPositions=batch)
+            added = self.bullet.add_body(0, shape, batchPositions=batch)
             body_ids += np.ravel(added).tolist()
         return body_ids
 
@@ -242,10 +239,7 @@ class Physics:
         radius = body.shape.colliders[0].half_size[0]
         self.bullet.resetBaseVelocity(self.ids[body], [x, y, 0], [-y / radius, x / radius, 0])
 
-    def _rolling_pose(self, body: Body, time_s: float) -> Array:
-        """Return the body's pose, extrapolated from the last tick at its present velocity."""
-        position, quaternion = self.bullet.getBasePositionAndOrientation(self.ids[body])
-        velocity, spin = np.multiply(self.bullet.getBaseVelocity(self.ids[body]), self.ahead_s(time_s))
-        world_from_body = pose(position + velocity)
-        world_from_body[:3, :3] = (Rotation.from_rotvec(spin) * Rotation.from_quat(quaternion)).as_matrix()
-        return world_from_body
+    def _body_pose(self, body: Body, time_s: float) -> Array:
+        if body.mass_kg:
+            return body_pose(self.bullet, self.ids[body], self.ahead_s(time_s))
+        return body.script(time_s)
