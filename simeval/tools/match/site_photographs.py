@@ -42,6 +42,8 @@ class SitePhotographs:
 
 def read_site(path: Path, topic: str | None) -> SitePhotographs:
     """Return up to `MAX_PHOTOGRAPHS` images, spread evenly over a folder or a recording."""
+    if not path.exists():
+        raise InputError(f"{path}: does not exist; give a folder of photographs, a video or a ROS bag")
     if is_footage(path):
         site = _from_footage(path, topic)
     elif topic is not None:

@@ -47,6 +47,12 @@ def test_a_video_is_sampled_from_end_to_end(tmp_path):
     assert levels == pytest.approx(np.linspace(0, 199, MAX_PHOTOGRAPHS), abs=2.5)
 
 
+@pytest.mark.parametrize("name", ["photographs", "drive.mp4", "drive.mcap"])
+def test_a_missing_path_is_named_as_missing(tmp_path, name):
+    with pytest.raises(InputError, match=f"{name}: does not exist"):
+        read_site(tmp_path / name, "/camera/image_raw")
+
+
 def test_too_few_or_damaged_photographs_are_refused(tmp_path):
     with pytest.raises(InputError, match="has 5 usable photographs"):
         read_site(write_images(tmp_path, 5), None)
